@@ -1,0 +1,3 @@
+from thermask.cli import main
+
+main()

@@ -1,0 +1,22 @@
+"""Errors and warnings whose text is meant for the user."""
+
+from os import PathLike
+
+
+class ThermaskError(Exception):
+    """A failure that the user can act on. The command prints it as one line."""
+
+
+class InputError(ThermaskError):
+    """A file or folder that cannot be used, and why."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(path, cause)  # both in args, so that it survives a worker process
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+class ThermaskWarning(UserWarning):
+    """The result stands, but the user should know something about it."""

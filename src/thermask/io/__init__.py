@@ -1,0 +1,1 @@
+"""Pictures, video, labels and model files."""

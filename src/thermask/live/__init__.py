@@ -1,0 +1,1 @@
+"""Unattended cameras: event store, alarms and the review page."""

@@ -1,0 +1,1 @@
+"""Gas plumes in infrared video."""

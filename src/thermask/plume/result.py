@@ -1,0 +1,36 @@
+"""What the segmenter says about one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thermask.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class PlumeResult:
+    """One frame's gas mask.
+
+    Attributes:
+        frame: The input.
+        mask: bool, the input's size. Empty where the frame was not assessed.
+        reason: Why the frame could not be judged, or None if it was.
+        probability: float32 in [0, 1], at the working size (at most the input's).
+        motion: 2x3 affine map from the previous frame's input pixels to this frame's. None when
+            the view is new, so that positions from earlier frames mean nothing here.
+    """
+
+    frame: Frame
+    mask: np.ndarray
+    reason: str | None
+    probability: np.ndarray
+    motion: np.ndarray | None
+
+    @property
+    def time_s(self) -> float:
+        return self.frame.time_s
+
+    @property
+    def assessed(self) -> bool:
+        """False where the frame could not be judged: an empty mask then does not mean "no gas"."""
+        return self.reason is None
