@@ -1,0 +1,49 @@
+"""The options that say how to read a file, for every command that reads one."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+Fps = Annotated[
+    float | None,
+    typer.Option(help="Frames a second. Replaces the file's own timing, or supplies it."),
+]
+
+_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "emissivity": (float, "--emissivity", "FLIR files: the surface's emissivity, up to 1."),
+    "reflected_c": (float, "--reflected", "FLIR files: the reflected temperature in Celsius."),
+    "distance_m": (float, "--distance", "FLIR files: the distance to the surface in metres."),
+    "scale": (float, "--scale", "Celsius = scale * stored value + offset."),
+    "offset": (float, "--offset", "See --scale."),
+    "unit": (str, "--unit", "What stored values are: celsius, fahrenheit, kelvin or counts."),
+    "palette": (str, "--palette", "The false-colour palette, or grey to go by brightness."),
+}
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `reading` parameter by the reading options.
+
+    The command gets those that were given as a dict, to pass on as `read_video(path, **reading)`.
+    """
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in _OPTIONS}
+        given = {name: value for name, value in values.items() if value is not None}
+        command(**arguments, reading=given)
+
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [value for name, value in signature.parameters.items() if name != "reading"]
+    for name, (kind, flag, summary) in _OPTIONS.items():
+        annotation = Annotated[kind | None, typer.Option(flag, help=summary)]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,120 @@
+"""H.264 in MP4, as every browser plays it."""
+
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from thermask.io.atomic import new_file
+
+_TICK = Fraction(1, 90_000)
+_VIDEO_RANGE = np.round(16 + np.arange(256) * 219 / 255).astype(np.uint8)
+_SMPTE170M = 6  # the tag for BT.601 colours
+
+
+class VideoWriter:
+    """Writes frames to a new file, which appears when the `with` block ends without an error.
+
+    The first frame sets the size, padded to even numbers as H.264 needs; later frames of another
+    size are resized to it. If no frame is written, no file is made.
+
+    Args:
+        crf: x264's quality, from 1 (near lossless) to 51.
+    """
+
+    def __init__(self, path: str | Path, fps: float, *, crf: int = 20) -> None:
+        self.path, self.fps = Path(path), fps
+        self._crf = crf
+        self._cleanup = ExitStack()
+        self._stream: av.VideoStream | None = None
+        self._reformatter = VideoReformatter()
+        self._shape = (0, 0)
+        self._first_s = 0.0
+        self._last_pts = -1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if error is not None:
+            self._cleanup.__exit__(kind, error, traceback)
+            return
+        with self._cleanup:
+            if self._stream is not None:
+                self._mux(self._stream.encode())
+
+    def write(self, pixels: np.ndarray, time_s: float | None = None) -> None:
+        """Add uint8 grey (height, width) or RGB (height, width, 3) pixels.
+
+        The first frame's `time_s` becomes 0. Without one, a frame follows the last by 1 / fps.
+        """
+        if pixels.dtype != np.uint8:
+            raise TypeError(f"pixels must be uint8, not {pixels.dtype}")
+        if self._stream is None:
+            self._shape, self._first_s = pixels.shape[:2], time_s or 0.0
+            self._stream = self._open()
+            pts = 0
+        elif time_s is None:
+            pts = self._last_pts + round(1 / self.fps / _TICK)
+        else:
+            pts = round((time_s - self._first_s) / _TICK)
+        frame = self._to_yuv(self._fit(pixels))
+        self._last_pts = frame.pts = max(pts, self._last_pts + 1)
+        frame.time_base = _TICK
+        self._mux(self._stream.encode(frame))
+
+    def _open(self) -> av.VideoStream:
+        staged = self._cleanup.enter_context(new_file(self.path)).absolute()
+        self._file = self._cleanup.enter_context(
+            av.open(str(staged), "w", format="mp4", options={"movflags": "+faststart"})
+        )
+        # Without B-frames, uneven timestamps and the clip's length come through exactly.
+        options = {"crf": str(self._crf), "preset": "superfast", "bf": "0"}
+        rate = max(Fraction(self.fps).limit_denominator(1001), Fraction(1, 1000))
+        stream = self._file.add_stream("libx264", rate=rate, options=options, time_base=_TICK)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = (side + side % 2 for side in self._shape)
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.thread_count = 1
+        stream.codec_context.gop_size = max(1, min(250, round(2 * self.fps)))  # quick seeking
+        stream.codec_context.color_range = ColorRange.MPEG
+        stream.codec_context.colorspace = _SMPTE170M
+        return stream
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = round(1 / self.fps / _TICK)  # or players drop the last frame
+            self._file.mux(packet)
+
+    def _fit(self, pixels: np.ndarray) -> np.ndarray:
+        height, width = self._shape
+        if pixels.shape[:2] != self._shape:
+            pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+        if height % 2 or width % 2:
+            pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        return np.ascontiguousarray(pixels)
+
+    def _to_yuv(self, pixels: np.ndarray) -> av.VideoFrame:
+        if pixels.ndim == 3:
+            return self._reformatter.reformat(
+                av.VideoFrame.from_ndarray(pixels, format="rgb24"),
+                format="yuv420p",
+                dst_colorspace=Colorspace.ITU601,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+        height, width = pixels.shape
+        planes = np.full((height * 3 // 2, width), 128, np.uint8)
+        planes[:height] = cv2.LUT(pixels, _VIDEO_RANGE)
+        return av.VideoFrame.from_ndarray(planes, format="yuv420p")
