@@ -1,0 +1,72 @@
+"""Class names, and the text files that give them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from thermask.errors import InputError
+from thermask.io.labels.annotation import IGNORE
+
+Colour = tuple[int, int, int]
+_NAME_FILES = ("classes.txt", "class_names.txt", "labels.txt")
+_BACKGROUND = {"background", "bg", "unlabeled", "unlabelled"}
+_IGNORED = {"ignore", "ignored", "void"}
+
+
+def is_background(name: str) -> bool:
+    return name.strip("_ ").casefold() in _BACKGROUND
+
+
+def is_ignored(name: str) -> bool:
+    return name.strip("_ ").casefold() in _IGNORED
+
+
+class Classes:
+    """Numbers for names in the order given, background first. Case and outer spaces don't count."""
+
+    def __init__(self, names: Iterable[str], source: Path) -> None:
+        spelling: dict[str, str] = {}
+        for name in names:
+            if not is_background(name) and not is_ignored(name):
+                spelling.setdefault(name.strip().casefold(), name.strip())
+        if len(spelling) >= IGNORE:
+            raise InputError(source, f"{len(spelling)} classes; at most {IGNORE - 1} are possible")
+        self.names = ("background", *spelling.values())
+        self._numbers = {key: number for number, key in enumerate(spelling, 1)}
+
+    def number(self, name: str) -> int:
+        return IGNORE if is_ignored(name) else self._numbers.get(name.strip().casefold(), 0)
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a list, less blank ones and comments."""
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    except UnicodeDecodeError as error:
+        raise InputError(path, "not UTF-8 text; save it as UTF-8") from error
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def listed_names(folder: Path) -> list[str]:
+    """The names in the folder's `classes.txt` or its like, in order; none if it has none."""
+    for name in _NAME_FILES:
+        if (folder / name).is_file():
+            return [line for line in read_lines(folder / name) if line != "__ignore__"]
+    return []
+
+
+def read_labelmap(path: Path) -> dict[str, Colour | None]:
+    """CVAT's `name:r,g,b:parts:actions` lines, in order."""
+    colours: dict[str, Colour | None] = {}
+    for line in read_lines(path):
+        found = re.fullmatch(r"(.+?)\s*:\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*(:.*)?", line)
+        if found:
+            colours[found[1]] = (int(found[2]), int(found[3]), int(found[4]))
+        elif line.endswith(":::"):
+            colours[line[:-3]] = None
+        else:
+            raise InputError(path, f"expected name:red,green,blue:: but found {line[:60]!r}")
+    used = [colour for colour in colours.values() if colour]
+    if len(set(used)) < len(used):
+        raise InputError(path, "two classes have the same colour, so masks cannot tell them apart")
+    return colours
