@@ -1,12 +1,16 @@
 """The Jinja environment behind every page: escaped text, one base template, nothing fetched."""
 
 import base64
+import os
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from thermask import __version__
+
+_TONES = {"leak": "bad", "fault": "bad", "failed": "warn", "not_assessed": "warn", "clear": "good"}
 
 
 def clock(seconds: float) -> str:
@@ -50,7 +54,8 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     pages.filters.update(clock=clock, duration=duration, direction=direction, data_uri=data_uri)
-    pages.globals["version"] = __version__
+    pages.filters["link"] = lambda name: quote(os.fsencode(name))
+    pages.globals.update(version=__version__, tones=_TONES)
     return pages
 
 

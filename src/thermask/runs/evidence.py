@@ -46,6 +46,7 @@ class _Recording:
     evidence: Evidence
     stem: Path
     onset_s: float
+    clip_end_s: float
     peak: _Moment
 
     def path(self, ending: str) -> Path:
@@ -97,7 +98,8 @@ class EvidenceRecorder:
         started = [change.event for change in changes if change.kind == "start"]
         for event in started:
             peak = _Moment(event, result, grey8)
-            recording = _Recording(Evidence(event.id), self._stem_of(event), event.start_s, peak)
+            stem, end_s = self._stem_of(event), max(event.start_s + self._after_s, result.time_s)
+            recording = _Recording(Evidence(event.id), stem, event.start_s, end_s, peak)
             self._open[event.id] = recording
             self._clips_due.append(recording)
         for event in open_events:
@@ -109,7 +111,7 @@ class EvidenceRecorder:
         stills_due += [self._open.pop(number) for number in ended if number in self._open]
         for recording in stills_due:
             self._write_still(recording)
-        return self._write_clips(result.time_s - self._after_s)
+        return self._write_clips(result.time_s)
 
     def finish(self) -> list[Evidence]:
         """Write what is still owed, when the stream ends or breaks. Pushing may go on."""
@@ -132,12 +134,12 @@ class EvidenceRecorder:
         """Counted from the frame before, so that a gap in the stream does not wipe a clip due."""
         return self._recent[-1][0] - self._memory_s
 
-    def _write_clips(self, latest_onset_s: float) -> list[Evidence]:
+    def _write_clips(self, now_s: float) -> list[Evidence]:
         written = []
-        for recording in [due for due in self._clips_due if due.onset_s <= latest_onset_s]:
+        for recording in [due for due in self._clips_due if due.clip_end_s <= now_s]:
             self._clips_due = [due for due in self._clips_due if due is not recording]
-            first_s = recording.onset_s - self._before_s
-            frames = [frame for frame in self._recent if frame[0] >= first_s] or [self._recent[-1]]
+            first_s, last_s = recording.onset_s - self._before_s, recording.clip_end_s
+            frames = [f for f in self._recent if first_s <= f[0] <= last_s] or [self._recent[-1]]
             with VideoWriter(recording.path(".mp4"), self._fps, crf=_CLIP_QUALITY) as writer:
                 for time_s, grey8 in frames:
                     writer.write(grey8, time_s)
@@ -152,14 +154,14 @@ class EvidenceRecorder:
             return
         picture = draw_plume(peak.grey8, peak.result.mask, [peak.event])
         replacing = evidence.still is not None
-        evidence.still = _write_jpeg(recording.path(".jpg"), picture, replacing)
+        evidence.still = write_jpeg(recording.path(".jpg"), picture, replacing)
         evidence.still_s = peak.result.time_s
         if (visible := peak.result.frame.visible) is not None:
             replacing = evidence.visible is not None
-            evidence.visible = _write_jpeg(recording.path("-visible.jpg"), visible, replacing)
+            evidence.visible = write_jpeg(recording.path("-visible.jpg"), visible, replacing)
 
 
-def _write_jpeg(path: Path, pixels: np.ndarray, replacing: bool) -> Path:
+def write_jpeg(path: Path, pixels: np.ndarray, replacing: bool = False) -> Path:
     picture = Image.fromarray(pixels)
     picture.thumbnail(_LARGEST_STILL)
     with new_file(path, overwrite=replacing) as staged:

@@ -1,0 +1,35 @@
+"""The report of one plume run."""
+
+from pathlib import Path
+from typing import Any
+
+from thermask.report.page import data_uri, write_page
+from thermask.report.timeline import lanes, ticks
+
+REASONS = {
+    "starting": "the view was too new to compare frames",
+    "frozen": "the picture was frozen",
+    "blank": "the picture was blank",
+    "motion": "the camera moved too fast",
+    "gap": "frames were missing or the view changed",
+    "too short": "the view was steady too briefly to confirm a leak",
+}
+# Stills inside the page still show when it is mailed alone. Past this many, they are linked.
+_EMBEDDED_EVENTS = 40
+
+
+def write_plume_report(folder: Path, result: dict[str, Any]) -> None:
+    """Write `report.html` from the content of `result.json` and the stills in `folder`."""
+    names = [result["summary"]["picture"]]
+    for event in result["events"][:_EMBEDDED_EVENTS]:
+        names += [event["still"], event["visible_still"]]
+    write_page(
+        folder / "report.html",
+        "plume.html",
+        result=result,
+        name=Path(result["input"]).name or result["input"],
+        embedded={n: data_uri((folder / n).read_bytes(), "image/jpeg") for n in names if n},
+        ticks=ticks(result["video"]["duration_s"]),
+        lanes=lanes(result["events"]),
+        reasons=REASONS,
+    )

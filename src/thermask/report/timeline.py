@@ -1,0 +1,46 @@
+"""How much gas was marked over a video of any length, in a fixed number of steps."""
+
+import math
+from typing import Any
+
+_MAX_STEPS = 600
+_TICK_STEPS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
+
+
+class GasTimeline:
+    """The largest gas area in each step of time. Steps double in length as the video goes on."""
+
+    def __init__(self, step_s: float) -> None:
+        self.step_s = step_s
+        self.areas_px: list[int] = []
+
+    def push(self, time_s: float, area_px: int) -> None:
+        areas = self.areas_px
+        while (step := int(max(time_s, 0) / self.step_s + 1e-6)) >= _MAX_STEPS:
+            areas[:] = [max(areas[i : i + 2]) for i in range(0, len(areas), 2)]
+            self.step_s *= 2
+        areas += [0] * (step + 1 - len(areas))
+        areas[step] = max(areas[step], area_px)
+
+
+def ticks(length_s: float, at_most: int = 6) -> list[tuple[float, str]]:
+    """Round times along an axis, with their labels."""
+    hours = math.ceil(length_s / at_most / 3600) * 3600
+    step = next((step for step in _TICK_STEPS_S if length_s / step <= at_most), hours)
+    times = [index * step for index in range(int(0.92 * length_s / step) + 1)]  # room for labels
+    if length_s < 60:
+        return [(time, f"{time:g} s") for time in times]
+    if length_s < 3600:
+        return [(time, f"{time // 60}:{time % 60:02}") for time in times]
+    return [(time, f"{time // 3600} h {time % 3600 // 60:02}") for time in times]
+
+
+def lanes(events: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """Events in as few rows as keep them from overlapping."""
+    rows: list[list[dict[str, Any]]] = []
+    for event in sorted(events, key=lambda event: event["start_s"]):
+        row = next((row for row in rows if row[-1]["end_s"] < event["start_s"]), None)
+        if row is None:
+            rows.append(row := [])
+        row.append(event)
+    return rows

@@ -1,0 +1,95 @@
+"""One video to one plume run folder."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from thermask.errors import InputError, ThermaskWarning
+from thermask.io.atomic import new_folder, refuse_existing
+from thermask.io.text_tables import write_csv
+from thermask.io.video import Video, read_video
+from thermask.io.video_writer import VideoWriter
+from thermask.plume.segmenter import PlumeSegmenter
+from thermask.report.plume_page import write_plume_report
+from thermask.runs.plume_recording import PlumeRecording
+from thermask.runs.plume_verdict import summarise
+from thermask.runs.result_file import write_result
+from thermask.runs.warning_log import recorded_warnings
+
+_OVERLAY_QUALITY = 23
+_COLUMNS = (
+    *("id", "start_s", "end_s", "source_x", "source_y", "drift_deg", "peak_area_px", "peak_s"),
+    *("confidence", "open_at_end", "still", "clip"),
+)
+
+
+def run_plume(
+    source: str | Path,
+    out: str | Path,
+    *,
+    model: str | Path | PlumeSegmenter = "default",
+    visible: str | Path | None = None,
+    fps: float | None = None,
+    masks: bool = False,
+    progress: Callable[..., None] | None = None,
+    **reading: Any,
+) -> dict[str, Any]:
+    """Look for leaks in `source`, write the run folder `out`, and return its `result.json`.
+
+    The folder appears only when it is complete. `progress` is called with the frames done and the
+    frames expected; `visible`, `fps` and `reading` are as for `read_video`.
+    """
+    source, out = Path(source), Path(out)
+    refuse_existing(out)
+    with recorded_warnings() as messages:
+        video = read_video(source, visible=visible, fps=fps, **reading)
+        segmenter = PlumeSegmenter.load(model) if isinstance(model, str | Path) else model
+        if visible is not None and not segmenter.uses_visible:
+            unused = "this model does not use visible input; it is only shown beside each leak"
+            warnings.warn(f"{visible}: {unused}", ThermaskWarning, stacklevel=2)
+        with new_folder(out) as folder:
+            with VideoWriter(folder / "overlay.mp4", video.fps, crf=_OVERLAY_QUALITY) as overlay:
+                recording = PlumeRecording(folder, overlay, masks=masks)
+                for done, frame_result in enumerate(segmenter.segment(video), 1):
+                    recording.push(frame_result)
+                    if progress:
+                        progress(done, video.frame_count)
+            if not recording.coverage.frames:
+                raise InputError(source, "holds no frames")
+            settings = {"visible": visible and str(visible), "fps": fps, "masks": masks, **reading}
+            findings = {"provider": segmenter.provider, "settings": settings}
+            findings |= _findings(video, recording)
+            result = write_result(folder, "plume", source, segmenter.identity, messages, findings)
+            write_csv(folder / "events.csv", _COLUMNS, map(_row, result["events"]))
+            write_plume_report(folder, result)
+    return result
+
+
+def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
+    events, coverage, timeline = recording.finish(), recording.coverage, recording.timeline
+    gaps = [
+        {"start_s": round(span.start_s, 3), "end_s": round(span.end_s, 3), "reason": span.reason}
+        for span in coverage.not_assessed
+    ]
+    facts = {
+        "width": recording.shape[1],
+        "height": recording.shape[0],
+        "fps": video.fps,
+        "duration_s": max(round(recording.end_s, 3), 0.001),
+        "frames": coverage.frames,
+        "assessed_frames": coverage.assessed_frames,
+        "marked_frames": recording.marked_frames,
+    }
+    return {
+        "summary": {**summarise(facts, events, gaps), "picture": "cover.jpg"},
+        "video": facts,
+        "events": events,
+        "not_assessed": gaps,
+        "timeline": {"step_s": timeline.step_s, "gas_area_px": timeline.areas_px},
+    }
+
+
+def _row(event: dict[str, Any]) -> list[object]:
+    cells = {**event, "source_x": event["source_xy"][0], "source_y": event["source_xy"][1]}
+    return [cells[column] for column in _COLUMNS]

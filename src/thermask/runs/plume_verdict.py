@@ -1,0 +1,59 @@
+"""A plume run in one line, which never claims more than was seen."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from thermask.report.page import clock, duration
+from thermask.report.plume_page import REASONS
+
+ENOUGH_ASSESSED = 0.85
+
+Record = Mapping[str, Any]
+
+
+def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -> dict[str, Any]:
+    """The status ("leak", "not_assessed" or "clear"), its wording, and a score: higher is worse."""
+    length_s = video["duration_s"]
+    lost_s: dict[str, float] = defaultdict(float)
+    for gap in gaps:
+        lost_s[gap["reason"]] += gap["end_s"] - gap["start_s"]
+    by_time = max(0.0, 1 - sum(lost_s.values()) / length_s)
+    share = min(video["assessed_frames"] / video["frames"], by_time)
+    percent = int(100 * share + 1e-6)  # down, so that 100% means all of it
+    why = ""
+    if lost_s:
+        cause = max(lost_s, key=lambda reason: lost_s[reason])
+        why = f"For {duration(max(lost_s[cause], 0.1))}, {REASONS.get(cause, cause)}."
+
+    status, score = "not_assessed", 1 - share
+    if events:
+        status, area = "leak", video["width"] * video["height"]
+        score = sum((e["end_s"] - e["start_s"]) * e["peak_area_px"] / area for e in events)
+        headline = f"{len(events)} leak{'s' * (len(events) > 1)} found"
+        detail = f"First seen at {clock(min(event['start_s'] for event in events))}."
+        if share < 0.5:
+            headline = f"Mostly not assessed; {headline} in the rest"
+        if share < ENOUGH_ASSESSED:
+            detail += f" Only {percent}% of the video could be judged, so there may be more. {why}"
+    elif not video["assessed_frames"]:
+        headline, detail = "Not assessed", f"No part of the video could be judged. {why}"
+    elif share < ENOUGH_ASSESSED:
+        headline = "Mostly not assessed" if share < 0.5 else "Partly not assessed"
+        detail = f"Only {percent}% of the video could be judged; that part showed nothing. {why}"
+    else:
+        status, score = "clear", video["marked_frames"] / video["frames"]
+        headline = "No leak found" + (f" in the {percent}% that was assessed" if gaps else "")
+        detail = why
+    if status == "not_assessed":
+        detail += " A leak cannot be ruled out."
+    if video["marked_frames"] and not events:
+        count = video["marked_frames"]
+        detail += f" Marks in {count} frame{'s' * (count > 1)} were too small or brief to count."
+    return {
+        "status": status,
+        "headline": headline,
+        "detail": " ".join(detail.split()),
+        "score": round(score, 4),
+        "assessed_percent": percent,
+    }

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from thermask.io.video_writer import VideoWriter
+from thermask.plume.result import PlumeResult
+from thermask.plume.segmenter import PlumeSegmenter
+
+
+class BrightIsGas(PlumeSegmenter):
+    """Calls white pixels gas and black frames blank, so that the right answer is known."""
+
+    def __init__(self):
+        self.identity, self.provider = {"name": "bright", "sha256": "0" * 64}, "test"
+
+    def segment(self, frames):
+        for index, frame in enumerate(frames):
+            mask = frame.thermal > 200
+            reason = "blank" if frame.thermal.max() < 20 else None
+            motion = np.eye(2, 3) if index else None
+            yield PlumeResult(frame, mask, reason, mask.astype(np.float32), motion)
+
+
+@pytest.fixture(scope="session")
+def bright_is_gas():
+    return BrightIsGas()
+
+
+@pytest.fixture(scope="session")
+def write_clip():
+    """A 128x96 clip at 10 frames/s, white in a box during `gas` and black during `black`."""
+
+    def write(path, seconds, gas=(0, 0), black=(0, 0)):
+        with VideoWriter(path, 10, crf=1) as writer:
+            for time_s in np.arange(10 * seconds) / 10:
+                pixels = np.full((96, 128), 90, np.uint8)
+                pixels[32:48, 48:80] = 255 if gas[0] <= time_s < gas[1] else 90
+                writer.write(pixels * (not black[0] <= time_s < black[1]))
+        return path
+
+    return write

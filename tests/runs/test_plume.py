@@ -1,0 +1,118 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from thermask.errors import InputError, ThermaskWarning
+from thermask.io.video import read_video
+from thermask.runs.plume import run_plume
+
+NAME = "<i>yard & 'flare' #1 ü.mp4"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, write_clip, bright_is_gas):
+    folder = tmp_path_factory.mktemp("plume")
+    clip = write_clip(folder / NAME, 14, gas=(7, 14), black=(2, 3))
+    with pytest.warns(ThermaskWarning, match="does not use visible input"):
+        run_plume(clip, folder / "run", model=bright_is_gas, masks=True, visible=clip)
+    return folder / "run"
+
+
+def test_events_are_the_same_in_json_and_csv(run):
+    result = json.loads((run / "result.json").read_text())
+    (event,) = result["events"]
+    assert (event["start_s"], event["end_s"]) == pytest.approx((7, 13.9), abs=0.11)
+    assert event["peak_area_px"] == 16 * 32 and event["open_at_end"]
+    (gap,) = result["not_assessed"]
+    assert (gap["start_s"], gap["end_s"]) == pytest.approx((2, 3), abs=0.11)
+    assert (result["format_version"], result["model"]["name"]) == (1, "bright")
+    assert any("does not use visible input" in warning for warning in result["warnings"])
+    with (run / "events.csv").open(encoding="utf-8-sig") as file:
+        (row,) = csv.DictReader(file)
+    assert float(row["start_s"]) == event["start_s"]
+    assert [float(row["source_x"]), float(row["source_y"])] == event["source_xy"]
+    for key in ("still", "clip", "visible_still"):
+        assert (run / event[key]).is_file()
+
+
+def test_one_mask_and_one_overlay_frame_for_each_input_frame(run):
+    masks = sorted((run / "masks").iterdir())
+    assert [path.name for path in masks] == [f"{index:06d}.png" for index in range(140)]
+    areas = [np.count_nonzero(np.asarray(Image.open(path)) == 255) for path in masks]
+    assert areas == [0] * 70 + [16 * 32] * 70
+    times = [frame.time_s for frame in read_video(run / "overlay.mp4", palette="grey")]
+    assert times == pytest.approx(np.arange(140) / 10)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_report_in_chromium(run, width):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((run / "report.html").as_uri())
+        assert page.inner_text("h1") == NAME
+        assert page.inner_text(".verdict strong") == "1 leak found"
+        page.wait_for_function("[...document.querySelectorAll('video')].every(v => v.videoWidth)")
+        assert page.evaluate("overlay.duration") == pytest.approx(14, abs=0.11)
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+        page.click("#leak-1 [data-seek]")
+        assert page.evaluate("overlay.currentTime") == pytest.approx(7, abs=0.11)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert all(url.startswith(("file:", "data:")) for url in requests) and not errors
+
+
+@pytest.mark.parametrize(
+    ("seconds", "black", "status", "headline"),
+    [
+        (4, (0, 0), "clear", "No leak found"),
+        (10, (4, 5), "clear", "No leak found in the 8"),
+        (10, (4, 7), "not_assessed", "Partly not assessed"),
+        (10, (3, 10), "not_assessed", "Mostly not assessed"),
+        (4, (0, 4), "not_assessed", "Not assessed"),
+        (1, (0, 0), "not_assessed", "Not assessed"),
+        (0.1, (0, 0), "not_assessed", "Not assessed"),
+    ],
+)
+def test_no_leak_is_said_only_of_what_was_seen(
+    tmp_path, write_clip, bright_is_gas, seconds, black, status, headline
+):
+    clip = write_clip(tmp_path / "clip.mp4", seconds, black=black)
+    summary = run_plume(clip, tmp_path / "run", model=bright_is_gas)["summary"]
+    assert summary["status"] == status and summary["headline"].startswith(headline)
+    page = (tmp_path / "run/report.html").read_text().lower()
+    assert ("no leak" in page) == (status == "clear")
+    assert not (tmp_path / "run/masks").exists()
+
+
+def test_a_leak_in_a_mostly_blind_clip_says_both(tmp_path, write_clip, bright_is_gas):
+    clip = write_clip(tmp_path / "clip.mp4", 10, gas=(0, 4), black=(4, 10))
+    summary = run_plume(clip, tmp_path / "run", model=bright_is_gas)["summary"]
+    assert summary["status"] == "leak"
+    assert summary["headline"] == "Mostly not assessed; 1 leak found in the rest"
+
+
+def test_an_interrupted_run_leaves_nothing(tmp_path, write_clip, bright_is_gas):
+    def interrupt(done, total):
+        assert total == 20
+        if done == 10:
+            raise KeyboardInterrupt
+
+    clip = write_clip(tmp_path / "clip.mp4", 2)
+    with pytest.raises(KeyboardInterrupt):
+        run_plume(clip, tmp_path / "run", model=bright_is_gas, progress=interrupt)
+    assert list(tmp_path.iterdir()) == [clip]
+
+
+def test_an_earlier_run_is_not_replaced(run, bright_is_gas):
+    with pytest.raises(InputError, match="already exists"):
+        run_plume(run / "overlay.mp4", run, model=bright_is_gas)
