@@ -9,7 +9,8 @@ MESSAGE_VERSION = 1
 Status = Literal["new", "confirmed", "dismissed", "repaired"]
 STATUSES: tuple[str, ...] = get_args(Status)
 
-FINDINGS = {"leak": "Gas leak", "short": "Shorted electrode", "cold": "Cold electrode"}
+FAULTS = {"short": "Shorted electrode", "cold": "Cold electrode"}
+FINDINGS = {"leak": "Gas leak"} | FAULTS
 # Times when something could not be watched, or not recorded.
 OUTAGES = {
     "offline": "Offline",

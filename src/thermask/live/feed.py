@@ -21,6 +21,7 @@ from thermask.live.site import CameraSettings, is_address
 log = logging.getLogger(__name__)
 _MAX_WAITING = 60
 _MAX_TWIN_GAP_S = 0.5
+_TWIN_WIDTH = 640  # about what is kept of it: full HD at every frame would cost more than the model
 _STEADY_S = 10.0  # a connection that lasts this long resets the back-off
 
 
@@ -84,7 +85,11 @@ class Twin(_Link):
         nearest = min(self._recent.copy(), key=lambda a: abs(a.captured - captured), default=None)
         if nearest is None or abs(nearest.captured - captured) > _MAX_TWIN_GAP_S:
             return frame
-        return replace(frame, visible=nearest.picture.to_ndarray(format="rgb24"))
+        picture = nearest.picture
+        shrink = max(1, round(picture.width / max(frame.thermal.shape[1], _TWIN_WIDTH)))
+        width, height = picture.width // shrink, picture.height // shrink
+        visible = picture.to_ndarray(format="rgb24", width=width, height=height)
+        return replace(frame, visible=visible)
 
 
 class Feed(_Link):

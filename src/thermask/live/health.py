@@ -21,7 +21,7 @@ class Sight:
     def __init__(self, timeout_s: float, now: float) -> None:
         self.state, self.since = "starting", now
         self._timeout_s, self._began = timeout_s, now
-        self._resumed: float | None = None
+        self._doubted: float | None = None
         self._run_began: float | None = None
         self._last_good = float("-inf")
         self._kinds: Counter[str] = Counter()
@@ -40,17 +40,18 @@ class Sight:
         """Bring `state` up to date. `arrived` is when the last frame came, analysed or not."""
         last = self._began if arrived is None else arrived
         if now - last > self._timeout_s:
-            self._resumed, self._run_began, self._kinds = None, None, Counter()
+            self._doubted, self._run_began, self._kinds = None, None, Counter()
             self.state, self.since = "offline", last
         elif arrived is not None:
-            if self._resumed is None:
-                self._resumed = arrived
-            blind_since = max(self._last_good, self._resumed)
+            if self._doubted is None:
+                self._doubted = arrived
+            blind_since = max(self._last_good, self._doubted)
             if now - blind_since > self._timeout_s:
-                kinds = self._kinds.copy()  # empty if frames come and none is analysed
+                # The cause is judged anew once a timeout, so that mixed causes do not flap.
+                kinds, self._kinds, self._doubted = self._kinds.copy(), Counter(), now
                 self.state = max(kinds, key=kinds.__getitem__, default="failed")
                 self.since = blind_since
-            elif self._last_good >= self._resumed:
+            elif self._last_good >= self._doubted:
                 self.state = "ok"
         return self.state
 

@@ -88,7 +88,7 @@ class CameraSettings(_Table):
     ca_file: Path | None = None
     fps: Annotated[float, Field(gt=0, le=240)] | None = None
     min_area_px: Annotated[int, Field(gt=0)] | None = None
-    min_duration_s: Positive | None = None
+    min_duration_s: Annotated[float, Field(gt=0, le=120)] | None = None
     timeout_s: Annotated[float, Field(ge=1, le=3600)] = 7.0
     zones: list[Zone] = []
 
@@ -168,7 +168,7 @@ class PageSettings(_Table):
 
 class EvidenceSettings(_Table):
     before_s: Annotated[float, Field(ge=0, le=60)] = 5.0
-    after_s: Annotated[float, Field(ge=1, le=60)] = 10.0
+    after_s: Annotated[float, Field(ge=1, le=60)] = 5.0
     budget_mb: Positive = 5000.0
     min_free_mb: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 200.0
 
