@@ -1,0 +1,123 @@
+"""`thermask simulate plume`, `train plume` and `evaluate plume`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from thermask.cli.app import evaluate, simulate, train
+from thermask.cli.plume import Model
+from thermask.cli.progress import progress_bar
+from thermask.cli.reading import Fps, reading_options
+from thermask.errors import InputError
+from thermask.plume.recipe import Recipe
+
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+
+def _count(summary: str, most: int | None = None) -> Any:
+    return typer.Option(min=1, max=most, help=summary)
+
+
+@simulate.command("plume")
+def simulate_plume(
+    out: Annotated[Path, typer.Option(help="The data set folder to make.")],
+    clips: Annotated[int, _count("How many clips.")] = 4,
+    seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="Of each clip.")] = 12.0,
+    fps: Annotated[float, typer.Option(min=0.2, max=240, help="Frames a second.")] = 15.0,
+    width: Annotated[int, typer.Option(min=80, max=2048, help="An even number.")] = 320,
+    height: Annotated[int, typer.Option(min=60, max=2048, help="An even number.")] = 240,
+    gas: Annotated[bool, typer.Option(help="Give most clips a leak or two.")] = True,
+    visible: Annotated[bool, typer.Option("--visible", help="Write the visible twin too.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Write simulated infrared clips with their true gas masks."""
+    from thermask.plume.simulate import write_dataset
+
+    with progress_bar("simulating") as progress:
+        write_dataset(
+            out,
+            clips=clips,
+            seconds=seconds,
+            fps=fps,
+            size=(width, height),
+            seed=seed,
+            gas=gas,
+            visible=visible,
+            progress=progress,
+        )
+    print(f"Clips and masks: {out}")
+
+
+@train.command("plume")
+def train_plume(
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    start_from: Annotated[str | None, typer.Option(help="A model to fine-tune.")] = None,
+    rounds: Annotated[int, _count("Rounds of simulating, then learning.")] = Recipe.rounds,
+    clips: Annotated[int, _count("New clips in each round.", 2000)] = Recipe.clips,
+    steps: Annotated[int, _count("Learning steps in each round.")] = Recipe.steps,
+    batch: Annotated[int, typer.Option(min=2, max=512, help="Samples a step.")] = Recipe.batch,
+    rate: Annotated[float, typer.Option(min=0, max=0.1, help="Peak learning rate.")] = Recipe.rate,
+    jobs: Annotated[int | None, _count("Processes that simulate. [default: all cores]")] = None,
+    seed: Seed = Recipe.seed,
+) -> None:
+    """Train a plume model on the simulator. Repeat the command to resume after a stop."""
+    from thermask.io.atomic import new_file, refuse_existing
+    from thermask.plume.training.trainer import train as run_training
+    from thermask.report.curves import draw_curves
+
+    curves = out.with_name(f"{out.stem}-curves.png")
+    refuse_existing(curves)
+    recipe = Recipe(seed, rounds, clips, steps, batch, rate, start_from)
+    with progress_bar("training") as progress:
+        history = run_training(out, recipe, jobs=jobs or -1, progress=progress)
+    with new_file(curves) as staged:
+        draw_curves(history, staged)
+    print(f"Model: {out}\nLearning curves: {curves}")
+
+
+@evaluate.command("plume")
+@reading_options
+def evaluate_plume(
+    data: Annotated[Path, typer.Argument(help="A folder of labelled clips.")],
+    reading: dict[str, Any],
+    model: Model = "default",
+    every: Annotated[
+        int | None, _count("Score every Nth frame. [default: 5 for SimGas, else 1]")
+    ] = None,
+    fps: Fps = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Score a plume model's masks against labels, clip by clip."""
+    from thermask.io.labels import read_dataset
+    from thermask.plume.evaluation import mean_iou, score_clip
+    from thermask.plume.segmenter import PlumeSegmenter
+
+    segmenter, dataset = PlumeSegmenter.load(model), read_dataset(data, fps=fps, **reading)
+    every = every or (5 if dataset.format == "SimGas" else 1)
+    scores = []
+    with progress_bar("scoring") as progress:
+        for clip in dataset.clips:
+            progress(len(scores), len(dataset.clips), clip.name)
+            scores.append(score_clip(segmenter.segment, clip, every=every))
+    if not any(score.scored > score.not_assessed for score in scores):
+        cause = "no labelled frame could be assessed; the model needs the frames before each label"
+        raise InputError(data, cause)
+    rows = [
+        {"clip": s.name, "scored": s.scored, "not_assessed": s.not_assessed}
+        | {name: round(getattr(s.overlap, name), 4) for name in ("iou", "precision", "recall")}
+        for s in scores
+        if s.scored
+    ]
+    if as_json:
+        print(json.dumps({"model": segmenter.identity, "iou": mean_iou(scores), "clips": rows}))
+        return
+    width = max(4, *(len(score.name) for score in scores))
+    print(f"{'clip':{width}}  scored  not assessed    IoU  precision  recall")
+    for row in rows:
+        line = (
+            "{clip:{0}}  {scored:6}  {not_assessed:12}  {iou:.3f}  {precision:9.3f}  {recall:6.3f}"
+        )
+        print(line.format(width, **row))
+    print(f"Mean IoU: {mean_iou(scores):.3f}")

@@ -15,9 +15,10 @@ class PlumeResult:
         frame: The input.
         mask: bool, the input's size. Empty where the frame was not assessed.
         reason: Why the frame could not be judged, or None if it was.
-        probability: float32 in [0, 1], at the working size (at most the input's).
+        probability: float32 in [0, 1], at the working size (160x120 for 320x240 input).
         motion: 2x3 affine map from the previous frame's input pixels to this frame's. None when
             the view is new, so that positions from earlier frames mean nothing here.
+        source_probability: Like `probability`, for the point at which gas comes out.
     """
 
     frame: Frame
@@ -25,6 +26,7 @@ class PlumeResult:
     reason: str | None
     probability: np.ndarray
     motion: np.ndarray | None
+    source_probability: np.ndarray | None = None
 
     @property
     def time_s(self) -> float:

@@ -1,0 +1,37 @@
+"""From the network's probabilities to a mask that does not flicker."""
+
+import cv2
+import numpy as np
+
+from thermask.plume.registration import STILL, resample
+
+_EVIDENCE_S = 0.35
+_CONFIRMED = 0.6
+_NEARBY = np.ones((5, 5), np.uint8)
+
+
+class Masker:
+    """Keeps a patch of likely gas only if gas has been likely near it for a moment.
+
+    A plume stays tied to its source, whereas a bird or a glitch is somewhere else next frame.
+    """
+
+    def __init__(self, shape: tuple[int, ...], time_s: float) -> None:
+        self._evidence, self._time_s = np.zeros(shape, np.float32), time_s
+
+    def mask(
+        self, probability: np.ndarray, motion: np.ndarray, time_s: float, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        """The bool mask, of `shape`. `motion` is in the pixels of `probability`."""
+        if motion is not STILL:
+            self._evidence = resample(self._evidence, np.linalg.inv(motion))
+        rate, self._time_s = -np.expm1((self._time_s - time_s) / _EVIDENCE_S), time_s
+        cv2.accumulateWeighted(cv2.dilate(probability, _NEARBY), self._evidence, rate)
+        likely = probability > 0.5
+        seeds = likely & (self._evidence > _CONFIRMED)
+        if not seeds.any():
+            return np.zeros(shape, bool)
+        count, patches = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), _NEARBY))
+        kept = np.zeros(count, np.float32)
+        kept[patches[seeds]] = 1
+        return cv2.resize(probability * kept.take(patches), shape[::-1]) > 0.5

@@ -1,0 +1,20 @@
+"""The settings of a training run. The defaults are those of the bundled model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each round simulates `clips` new clips, then takes `steps` steps on recent rounds' samples.
+
+    Attributes:
+        start_from: A model to fine-tune, by name or path. None starts from random weights.
+    """
+
+    seed: int = 0
+    rounds: int = 40
+    clips: int = 200
+    steps: int = 500
+    batch: int = 16
+    rate: float = 0.012
+    start_from: str | None = None

@@ -1,0 +1,90 @@
+"""Camera motion from one frame to the next."""
+
+import cv2
+import numpy as np
+
+STILL = np.eye(3)
+_CORNERS = 48
+_FEWEST_CORNERS = 6
+_KEY_LIFE_S = 2.0
+_KEY_REACH_PX = 6.0
+_TREMOR_PX = 0.06  # less than this is not worth resampling for
+_FLOW = {"winSize": (11, 11), "maxLevel": 2, "criteria": (3, 8, 0.02)}
+
+
+def _detail(picture: np.ndarray) -> np.ndarray:
+    """Band-passed and compressed, so that exposure and one hot object matter little."""
+    band = cv2.GaussianBlur(picture, (3, 3), 0) - cv2.blur(picture, (13, 13))
+    return cv2.convertScaleAbs(band / np.sqrt(np.abs(band) + 4), alpha=11, beta=128)
+
+
+def _moved(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    return (points @ motion[:2, :2].T + motion[:2, 2]).astype(np.float32)
+
+
+def resample(
+    picture: np.ndarray, lookup: np.ndarray, quality: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    """The picture's values at `lookup @ (x, y, 1)`, for each pixel x, y."""
+    flags, size = quality | cv2.WARP_INVERSE_MAP, picture.shape[::-1]
+    return cv2.warpAffine(picture, lookup[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def reach(motion: np.ndarray, shape: tuple[int, ...]) -> float:
+    """The furthest that `motion` moves a corner of a picture, in px along an axis."""
+    corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * shape[::-1]
+    return float(np.abs(_moved(corners, motion) - corners).max())
+
+
+def rescaled(motion: np.ndarray, scale_xy: np.ndarray) -> np.ndarray:
+    """The same motion, for a picture that is `scale_xy` times as large."""
+    grow = np.diag([*scale_xy, 1.0])
+    grow[:2, 2] = (scale_xy - 1) / 2
+    return grow @ motion @ np.linalg.inv(grow)
+
+
+class Registration:
+    """Follows corners from a key frame, so that small errors do not add up frame by frame."""
+
+    def __init__(self, picture: np.ndarray, time_s: float) -> None:
+        self._set_key(_detail(picture), time_s)
+
+    def _set_key(self, detail: np.ndarray, time_s: float) -> None:
+        corners = cv2.goodFeaturesToTrack(detail, _CORNERS, 0.01, 9, blockSize=5)
+        self._corners = np.empty((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+        self._key, self._key_time_s, self._since_key = detail, time_s, STILL
+
+    def step(self, picture: np.ndarray, time_s: float) -> np.ndarray:
+        """The 3x3 map from the previous picture to this one: `STILL` itself if nothing moved."""
+        detail, before = _detail(picture), self._since_key
+        now = self._since_key = self._estimate(detail)
+        stale = time_s - self._key_time_s > _KEY_LIFE_S
+        if stale or (now is not before and reach(now, picture.shape) > _KEY_REACH_PX):
+            self._set_key(detail, time_s)
+        return STILL if now is before else now @ np.linalg.inv(before)
+
+    def _estimate(self, detail: np.ndarray) -> np.ndarray:
+        stay, corners = self._since_key, self._corners
+        if len(corners) < _FEWEST_CORNERS:
+            return stay
+        expected = _moved(corners, stay)
+        found, tracked, _ = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+            self._key, detail, corners, expected.copy(), flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
+        )
+        tracked = tracked.ravel() > 0
+        stayed = np.abs(found - expected).max(1) < _TREMOR_PX
+        if tracked.sum() < _FEWEST_CORNERS or stayed.mean() > 0.5:
+            return stay
+        # A full affine map is poorly pinned down by corners that lie close together.
+        spread = np.linalg.eigvalsh(np.cov(corners[tracked].T))[0] > (0.13 * len(detail)) ** 2
+        fit = cv2.estimateAffine2D if spread else cv2.estimateAffinePartial2D
+        affine, _ = fit(corners[tracked], found[tracked], ransacReprojThreshold=0.4, maxIters=60)
+        if affine is None or not 0.5 < np.linalg.det(affine[:, :2]) < 2:
+            return stay
+        move = np.vstack([affine, (0, 0, 1)])
+        # Drifting cloud and people win corners too; moving must suit the whole picture better.
+        return move if self._misfit(detail, move) < 0.93 * self._misfit(detail, stay) else stay
+
+    def _misfit(self, detail: np.ndarray, motion: np.ndarray) -> float:
+        inner = np.s_[6:-6, 6:-6]
+        return cv2.norm(resample(detail, motion)[inner], self._key[inner], cv2.NORM_L1)

@@ -1,0 +1,1 @@
+"""Training the plume network. Needs the `train` extra."""
