@@ -3,31 +3,41 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
 from thermask.errors import InputError
 from thermask.frame import Frame
-from thermask.io.limits import check_file
+from thermask.io.false_colour.recovery import UNKNOWN_PALETTE
+from thermask.io.formats import open_file
+from thermask.io.notes import Notes, issue
 from thermask.io.options import ReadOptions
+from thermask.io.pixels import PixelConverter
+from thermask.io.timing import retimed
 
 
 def read_image(path: str | Path, **options: Any) -> Frame:
-    """Read a picture, radiometric file or temperature table. See `ReadOptions` for options."""
-    path, reading = Path(path), ReadOptions(**options)
-    check_file(path)
-    try:
-        if path.suffix.lower() == ".npy":
-            pixels = np.load(path)
-        else:
-            with Image.open(path) as image:
-                deep = image.mode[0] in "IF"
-                pixels = np.array(image if deep else image.convert("L"))
-    except (OSError, ValueError) as error:
-        raise InputError(path, "not a picture, or a damaged one") from error
-    if reading.scaled:
-        celsius = pixels * (reading.scale or 1.0) + (reading.offset or 0.0)
-        return Frame(celsius.astype(np.float32), "celsius")
-    if pixels.dtype.kind == "f":
-        return Frame(pixels, "celsius")
-    return Frame(pixels, "grey" if pixels.dtype == np.uint8 else "counts")
+    """Read a picture, radiometric file, array or temperature table.
+
+    Of a file with several frames, the first is read, with a warning.
+
+    Args:
+        options: emissivity, reflected_c, distance_m, scale, offset, unit and palette, as
+            `ReadOptions` describes them.
+
+    Raises:
+        InputError: If the file cannot be read, or its colours do not tell hot from cold.
+    """
+    path = Path(path)
+    held = Notes(path, lambda _: None)  # until the file is accepted: a refusal is one line
+    converter = PixelConverter(ReadOptions(**options), held)
+    source = open_file(path)
+    frame = next(source.frames(converter))
+    if converter.heat.palette is None:
+        raise InputError(
+            path,
+            f"{UNKNOWN_PALETTE}, so hot cannot be told from cold; save it in grey or iron, or "
+            "give --palette (grey goes by brightness)",
+        )
+    if source.frame_count != 1:
+        held(f"holds {source.frame_count or 'several'} frames, and only the first is read")
+    for message in held.messages:
+        issue(message)
+    return retimed(frame, 0.0)

@@ -6,8 +6,10 @@ from thermask.errors import InputError
 
 MAX_PIXELS = 50_000_000
 MAX_PAGES = 200_000
+MAX_PICTURE_BYTES = 512 * 2**20
 MAX_TABLE_BYTES = 64 * 2**20
-MAX_TABLE_CELLS = 8_000_000
+MAX_TABLE_CELLS = 4_000_000
+MAX_WORKBOOK_BYTES = 192 * 2**20
 MAX_SETTINGS_BYTES = 2**20
 
 
@@ -17,6 +19,11 @@ def check_pixels(path: Path, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         limit = f"{MAX_PIXELS // 10**6} million pixels"
         raise InputError(path, f"a frame of {width}x{height} is over the limit of {limit}")
+
+
+def check_pages(path: Path, count: int) -> None:
+    if count > MAX_PAGES:
+        raise InputError(path, f"the file is over the limit of {MAX_PAGES:,} pages")
 
 
 def check_file(path: Path, max_bytes: int | None = None) -> None:

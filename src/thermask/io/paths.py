@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 PICTURE_SUFFIXES = frozenset(
-    {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".fff", ".npy"}
+    {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".fff"}
+    | {".npy", ".npz"}
 )
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx"})
 VIDEO_SUFFIXES = frozenset(

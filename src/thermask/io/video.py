@@ -1,51 +1,104 @@
 """Any video, folder of stills or single still as a lazy run of frames."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import av
-
-from thermask.errors import InputError
+from thermask.errors import ThermaskError
 from thermask.frame import Frame
-from thermask.io.av_frames import FrameConverter
-from thermask.io.image import read_image
-from thermask.io.limits import check_file
-from thermask.io.paths import is_still, list_stills
+from thermask.io.folder import open_folder
+from thermask.io.formats import open_file
+from thermask.io.notes import Notes
+from thermask.io.options import ReadOptions
+from thermask.io.pixels import PixelConverter
+from thermask.io.source import Source
+from thermask.io.timing import evenly, from_zero
+
+DEFAULT_FPS = 15.0
 
 
 class Video:
-    def __init__(self, path: Path, fps: float | None, options: dict[str, Any]) -> None:
-        self.path, self._options = path, options
-        self.warnings: list[str] = []
-        self._stills = list_stills(path) if path.is_dir() else [path] if is_still(path) else None
-        self.fps = fps or 15.0
-        self.frame_count: int | None = len(self._stills or []) or None
-        if self._stills == []:
-            raise InputError(path, "the folder holds no frames")
-        if self._stills is None:
-            check_file(path)
-            try:
-                with av.open(str(path)) as file:
-                    stream = file.streams.video[0]
-                    self.fps = fps or float(stream.average_rate or 15)
-                    self.frame_count = stream.frames or None
-            except (av.FFmpegError, IndexError) as error:
-                raise InputError(path, "not a video, or a damaged one") from error
+    """Frames that are read as they are asked for. Each pass over it starts from the first.
+
+    Attributes:
+        path: The file or folder.
+        fps: The usual rate. Each frame has its own `time_s`.
+        is_timed: False where that rate is only assumed.
+        frame_count: What the file promises, or None. A damaged file gives fewer.
+        warnings: Complete after one whole pass. Each is also issued, once, as `ThermaskWarning`.
+        source: What the file says of itself.
+        palette: The name of the false-colour palette in the last frame read, if it is known.
+    """
+
+    def __init__(
+        self, path: Path, visible: Path | None, fps: float | None, options: ReadOptions
+    ) -> None:
+        if fps is not None and not 0 < fps < math.inf:
+            raise ThermaskError(f"the frame rate must be above 0, not {fps}")
+        self.path, self._options, self._warn = path, options, Notes(path)
+        self.warnings = self._warn.messages
+        self.source = _open(path, fps or DEFAULT_FPS)
+        self.frame_count = self.source.frame_count
+        self.fps = float(fps or self.source.fps or DEFAULT_FPS)
+        self.is_timed = bool(fps or self.source.fps)
+        self._given_fps = fps
+        self._own_fps = self.source.fps or self.fps
+        self._visible = None if visible is None else (visible, _open(visible, self._own_fps))
+        self._converter = PixelConverter(options, self._warn)
+        if not self.is_timed and self.frame_count != 1:
+            self._warn(f"has no timing, so {DEFAULT_FPS:g} frames/s is assumed; see --fps")
+
+    @property
+    def palette(self) -> str | None:
+        found = self._converter.heat.palette
+        return None if found is None else found.name
 
     def __iter__(self) -> Iterator[Frame]:
-        if self._stills:
-            for i, still in enumerate(self._stills):
-                yield replace(read_image(still, **self._options), time_s=i / self.fps)
-            return
-        converter = FrameConverter(self.path, **self._options)
-        with av.open(str(self.path)) as file:
-            for i, frame in enumerate(file.decode(video=0)):
-                yield converter.convert(frame, i / self.fps)
+        self._converter = PixelConverter(self._options, self._warn)
+        frames = from_zero(self.source.frames(self._converter), self._own_fps)
+        if self._visible is not None:
+            frames = self._with_photos(frames, *self._visible)
+        if self._given_fps and self.source.fps:  # after pairing, which goes by the files' clocks
+            frames = evenly(frames, self._given_fps)
+        return frames
+
+    def _with_photos(self, frames: Iterable[Frame], path: Path, twin: Source) -> Iterator[Frame]:
+        """Give each frame the twin's frame that is nearest in time."""
+        warn = Notes(path)
+        warn.messages = self.warnings
+        rate = twin.fps or self._own_fps
+        photos = from_zero(twin.frames(PixelConverter(ReadOptions(), warn, photo=True)), rate)
+        current, coming = next(photos), next(photos, None)
+        for frame in frames:
+            while coming is not None and coming.time_s + current.time_s <= 2 * frame.time_s:
+                current, coming = coming, next(photos, None)
+            if abs(frame.time_s - current.time_s) <= max(0.25, 1.5 / rate):
+                yield replace(frame, visible=current.visible)
+            else:
+                warn("does not cover the whole thermal video; some frames have no visible twin")
+                yield frame
+
+
+def _open(path: Path, untimed_fps: float) -> Source:
+    return open_folder(path, untimed_fps) if path.is_dir() else open_file(path)
 
 
 def read_video(
     path: str | Path, visible: str | Path | None = None, fps: float | None = None, **options: Any
 ) -> Video:
-    return Video(Path(path), fps, options)
+    """Open a video file, a FLIR recording, a stack of pages, a folder of stills or one still.
+
+    Args:
+        visible: A visible-light recording that starts at the same moment, at any rate and size.
+            Its frames are paired by time, and are not aligned.
+        fps: Frames a second, in place of the input's own timing. With neither, 15 is assumed.
+        options: emissivity, reflected_c, distance_m, scale, offset, unit and palette, as
+            `ReadOptions` describes them.
+
+    Raises:
+        InputError: Here if the header is unusable, and while iterating if the frames are.
+    """
+    twin = None if visible is None else Path(visible)
+    return Video(Path(path), twin, fps, ReadOptions(**options))

@@ -1,0 +1,1 @@
+"""The order of temperatures, recovered from the colours of a palette."""

@@ -1,0 +1,117 @@
+"""Which palette a picture was painted with."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from thermask.io.false_colour.colour_bar import find_colour_bars
+from thermask.io.false_colour.palettes import GREY, NAMES, Palette, named, to_ycc
+
+_TOLERANCE = 22.0  # in 8-bit levels: room for compression and for makers' versions of a palette
+_GREY_TOLERANCE = 14.0
+_LEAST_SHARE = 0.85  # the rest may be text, logos and markers
+_MOST_TEARS = 0.01
+_CLOSE_FIT = 6.0
+
+
+class Sample:
+    """Colours on a grid over a picture, each with that of a near neighbour."""
+
+    def __init__(self, rgb: np.ndarray, count: int = 1500) -> None:
+        height, width = rgb.shape[:2]
+        step = max(1, math.isqrt(height * width // count))
+        rows, columns = np.arange(step // 2, height, step), np.arange(step // 2, width, step)
+        rows, columns = (
+            rows if rows.size else np.arange(1),
+            columns if columns.size else np.arange(1),
+        )
+        reach = max(1, step // 3)
+        beside = np.ix_(
+            np.minimum(rows + reach, height - 1), np.minimum(columns + reach, width - 1)
+        )
+        self.colours = to_ycc(rgb[np.ix_(rows, columns)].reshape(-1, 3))
+        self.neighbours = to_ycc(rgb[beside].reshape(-1, 3))
+        self.saturation = np.hypot(self.colours[:, 1], self.colours[:, 2])
+        self.coloured = self.saturation > _GREY_TOLERANCE
+
+    def share_on(self, palette: Palette) -> float:
+        if palette is GREY:
+            return 1 - float(self.coloured.mean())
+        return float((palette.nearest(self.colours)[1] < _TOLERANCE).mean())
+
+    def still_fits(self, palette: Palette) -> bool:
+        """Laxer than the first match, so that a video does not flip between two readings."""
+        return self.share_on(palette) > _LEAST_SHARE - 0.1
+
+    @property
+    def is_tinted(self) -> bool:
+        """Whether all colour is of one hue and follows brightness, as in sepia."""
+        chroma = self.colours[:, 1:]
+        hues = chroma[self.coloured] / self.saturation[self.coloured, None]
+        by_brightness = chroma[np.argsort(self.colours[:, 0])]
+        scatter = np.linalg.norm(np.diff(by_brightness, axis=0), axis=1)
+        return bool(np.linalg.norm(hues.mean(axis=0)) > 0.985 and scatter.sum() < 3 * len(chroma))
+
+
+@dataclass(frozen=True)
+class _Fit:
+    palette: Palette
+    levels: np.ndarray
+    on_palette: np.ndarray
+    error: float
+    believable: bool
+
+
+def _fit(palette: Palette, sample: Sample) -> _Fit:
+    levels, distances = palette.nearest(sample.colours)
+    on_palette = distances < _TOLERANCE
+    # The wrong palette tears a smooth scene: neighbours of like colour land far apart on it.
+    alike = np.linalg.norm(sample.colours - sample.neighbours, axis=1) < _TOLERANCE
+    torn = np.abs(levels - palette.nearest(sample.neighbours)[0]) > 64
+    believable = (
+        on_palette.mean() >= _LEAST_SHARE
+        and on_palette[sample.coloured].mean() >= _LEAST_SHARE - 0.1
+        and (alike & torn).mean() <= _MOST_TEARS
+    )
+    error = float(np.minimum(distances, 1.5 * _TOLERANCE).mean())
+    return _Fit(palette, levels, on_palette, error, bool(believable))
+
+
+def _agree(one: _Fit, other: _Fit) -> bool:
+    both = one.on_palette & other.on_palette
+    first, second = one.levels[both], other.levels[both]
+    if min(first.std(), second.std()) < 2:  # next to one flat colour: no order to dispute
+        return True
+    return bool(np.corrcoef(first, second)[0, 1] > 0.9)
+
+
+def _best(palettes: list[Palette], sample: Sample) -> _Fit | None:
+    """The closest fit, unless one nearly as close puts the colours in another order."""
+    fits = [fit for palette in palettes if (fit := _fit(palette, sample)).believable]
+    if not fits:
+        return None
+    best = min(fits, key=lambda fit: fit.error)
+    rivals = (fit for fit in fits if fit.error < 1.25 * best.error + 0.5)
+    return best if all(_agree(best, rival) for rival in rivals) else None
+
+
+def identify(rgb: np.ndarray) -> Palette | None:
+    """The picture's palette: `GREY`, a known one or that of its colour bar. None if unknown."""
+    sample = Sample(rgb)
+    grey_share = sample.share_on(GREY)
+    if grey_share > 0.995:
+        return GREY
+    known = _best([named(name) for name in NAMES], sample)
+    if known is not None and known.on_palette.mean() <= grey_share:
+        known = None
+    if known is not None and known.error < _CLOSE_FIT:
+        return known.palette
+    if known is None and grey_share >= _LEAST_SHARE:
+        return GREY
+    bar = _best(find_colour_bars(rgb), sample)
+    if bar is not None and (known is None or bar.error < 0.6 * known.error):
+        return bar.palette
+    if known is not None:
+        return known.palette
+    return GREY if sample.is_tinted else None

@@ -1,0 +1,1 @@
+"""Radiometric FLIR files: JPEG, FFF, SEQ and CSQ."""

@@ -1,0 +1,83 @@
+"""FLIR sensor counts as Celsius."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from thermask.io.options import ReadOptions
+
+ZERO_C = 273.15
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The scene settings and camera constants stored with a frame. Temperatures are in kelvin."""
+
+    emissivity: float
+    distance_m: float
+    reflected_k: float
+    air_k: float
+    window_k: float
+    window_transmission: float
+    humidity: float
+    planck_r1: float
+    planck_b: float
+    planck_f: float
+    alpha1: float
+    alpha2: float
+    beta1: float
+    beta2: float
+    mix: float
+    planck_o: float
+    planck_r2: float
+
+    @property
+    def usable(self) -> bool:
+        """False for a camera that was never calibrated, and for settings that cannot be."""
+        positive = (self.planck_r1, self.planck_r2, self.planck_b, self.reflected_k, self.air_k)
+        return (
+            bool(np.isfinite(list(vars(self).values())).all())
+            and min(positive) > 0
+            and 0 < self.emissivity <= 1
+            and self.distance_m >= 0
+        )
+
+    def overridden(self, options: ReadOptions) -> "Calibration":
+        reflected_k = None if options.reflected_c is None else options.reflected_c + ZERO_C
+        given = {
+            "emissivity": options.emissivity,
+            "distance_m": options.distance_m,
+            "reflected_k": reflected_k,
+        }
+        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+    def celsius(self, counts: np.ndarray) -> np.ndarray:
+        """The surface's temperature for each count; NaN where no temperature gives that count."""
+        with np.errstate(all="ignore"):
+            signal = counts.astype(np.float64)
+            # Peel off, from the camera outward, what each layer adds and takes.
+            for passed, kelvin in (
+                (self.window_transmission, self.window_k),
+                (self._air_transmission(), self.air_k),
+                (self.emissivity, self.reflected_k),
+            ):
+                if passed not in (0, 1):  # cameras with no window store either
+                    signal = (signal - (1 - passed) * self._black_body_signal(kelvin)) / passed
+            radiance = self.planck_r2 * (signal + self.planck_o)
+            surface_k = self.planck_b / np.log(self.planck_r1 / radiance + self.planck_f)
+            possible = (radiance > 0) & (surface_k > 0) & (surface_k < 1e5)
+        return np.where(possible, surface_k - ZERO_C, np.nan).astype(np.float32)
+
+    def _black_body_signal(self, kelvin: float) -> float:
+        growth = np.exp(np.divide(self.planck_b, kelvin))
+        return self.planck_r1 / (self.planck_r2 * (growth - self.planck_f)) - self.planck_o
+
+    def _air_transmission(self) -> float:
+        air_c = np.float64(self.air_k - ZERO_C)
+        saturated = np.exp(1.5587 + 0.06939 * air_c - 0.00027816 * air_c**2 + 6.8455e-7 * air_c**3)
+        fraction = self.humidity / 100 if self.humidity > 2 else self.humidity
+        water, path = np.sqrt(fraction * saturated), np.sqrt(self.distance_m)
+        first = np.exp(-path * (self.alpha1 + self.beta1 * water))
+        second = np.exp(-path * (self.alpha2 + self.beta2 * water))
+        transmission = self.mix * first + (1 - self.mix) * second
+        return transmission if transmission > 0 else np.nan

@@ -1,0 +1,26 @@
+"""Warnings about one input, each given once."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from thermask.errors import ThermaskWarning
+
+
+def issue(message: str) -> None:
+    warnings.warn(message, ThermaskWarning, stacklevel=3)
+
+
+class Notes:
+    """Call it with a cause. New ones go to `sink`, by default as a `ThermaskWarning`."""
+
+    def __init__(self, source: str | Path, sink: Callable[[str], None] | None = None) -> None:
+        self.source = source
+        self.messages: list[str] = []
+        self._sink = sink or issue
+
+    def __call__(self, cause: str) -> None:
+        message = f"{self.source}: {cause}"
+        if message not in self.messages:
+            self.messages.append(message)
+            self._sink(message)

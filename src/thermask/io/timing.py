@@ -1,0 +1,66 @@
+"""From the times that files give to times that start at zero and always rise."""
+
+import copy
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+from thermask.frame import Frame
+
+_RESET_S = 1.0
+_DATE_TIME = re.compile(
+    r"(?<!\d)(\d{4})[-_:.]?(\d\d)[-_:.]?(\d\d)[-_T ]?(\d\d)[-_:.]?(\d\d)[-_:.]?(\d\d)"
+    r"(?:\.(\d+)|[-_]?(\d{3}|\d{6}))?(?!\d)"
+)
+
+
+def find_date_time(text: str) -> float:
+    """Seconds for a date and time like `2024:05:17 09:30:00.25` or `IR_20240517_093000`, or NaN."""
+    found = _DATE_TIME.search(text)
+    if found is None:
+        return math.nan
+    year, month, day, hour, minute, second = map(int, found.groups()[:6])
+    try:
+        moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    except ValueError:
+        return math.nan
+    return moment.timestamp() + float(f"0.{found[7] or found[8] or 0}")
+
+
+def rate_of(times_s: Sequence[float]) -> float | None:
+    """Frames a second, if the times mostly rise. Gaps do not count."""
+    steps = np.diff(times_s)
+    if steps.size == 0 or not (typical := np.median(steps)) > 0:
+        return None
+    usual = steps[(steps > 0) & (steps < 1.9 * typical)]
+    return float(f"{1 / usual.mean():.5g}")
+
+
+def retimed(frame: Frame, time_s: float) -> Frame:
+    """Like `dataclasses.replace`, but an embedded photo that is not yet decoded stays so."""
+    moved = copy.copy(frame)
+    vars(moved)["time_s"] = time_s
+    return moved
+
+
+def from_zero(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
+    """Keep the frames' own spacing. Where a time is missing or does not rise, step by 1 / fps."""
+    origin = math.nan
+    last = -1 / fps
+    for frame in frames:
+        time_s = frame.time_s - origin
+        if not time_s > last:
+            # A small step back is jitter; a large one is a clock that was set, or a joined file.
+            if not math.isnan(frame.time_s) and not time_s > last - max(_RESET_S, 8 / fps):
+                origin = frame.time_s - (last + 1 / fps)
+            time_s = last + 1 / fps
+        last = time_s
+        yield retimed(frame, round(time_s, 6))
+
+
+def evenly(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
+    """Replace the frames' times by a steady rate."""
+    return (retimed(frame, index / fps) for index, frame in enumerate(frames))
