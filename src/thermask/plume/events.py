@@ -135,7 +135,7 @@ class LeakTracker:
             votes = result.source_probability * around
         self._outlets += rate * votes
         least = _MIN_AREA if self._min_area_px is None else self._min_area_px / self._scale.prod()
-        count, patches, boxes, _ = cv2.connectedComponentsWithStats(around)
+        _, patches, boxes, _ = cv2.connectedComponentsWithStats(around)
         shares: dict[Track, np.ndarray] = {}
         for label in np.argsort(-boxes[1:, cv2.CC_STAT_AREA])[:_MOST_TRACKS] + 1:
             patch = patches == label

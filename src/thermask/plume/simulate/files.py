@@ -13,7 +13,7 @@ from thermask.io.video_writer import VideoWriter
 from thermask.plume.simulate.chance import Size
 from thermask.plume.simulate.scene import Leak, Scene
 
-_DEMO_SEED = 1
+_DEMO_SEED = 22
 _FINE = 10  # H.264 quality: the scene has its own compression artefacts already
 
 
