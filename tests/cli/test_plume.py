@@ -23,7 +23,7 @@ def test_a_leak_is_found_with_a_progress_bar_and_without_torch(tmp_path):
     ) as process:
         os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as file, pytest.raises(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as file, pytest.raises(OSError):
             while True:
                 shown += file.read(4096)
         assert process.stdout.read().startswith("1 leak found")

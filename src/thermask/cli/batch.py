@@ -50,10 +50,10 @@ def batch(
             for message in entry.warnings:
                 print(f"thermask: warning: {message}", file=sys.stderr)
 
-    options = {"jobs": jobs, "scheduler": scheduler, "model": model, "masks": masks, "fps": fps}
+    options = reading | {"jobs": jobs, "scheduler": scheduler, "masks": masks, "fps": fps}
     with progress_bar(f"batch {job}") as progress:
         entries = run_batch(
-            job.value, folder, out, progress=progress, on_entry=tell, **(options | reading)
+            job.value, folder, out, model=model, progress=progress, on_entry=tell, **options
         )
     reused = sum(entry.reused for entry in entries)
     print(tally(entries) + (f" ({reused} skipped as already finished)" if reused else ""))

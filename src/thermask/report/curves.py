@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 # Either plain values, drawn against 1, 2, 3..., or (step, value) pairs.
@@ -23,8 +24,8 @@ def draw_curves(history: Mapping[str, Series], path: Path, *, x_label: str = "st
     for index, (title, lines) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, index)
         for line, series in lines.items():
-            points = [p if isinstance(p, Sequence) else (n, p) for n, p in enumerate(series, 1)]
-            steps, values = [p[0] for p in points], [p[1] for p in points]
+            points = np.asarray(series, float)
+            steps, values = points.T if points.ndim == 2 else (np.arange(len(points)) + 1, points)
             axes.plot(steps, values, label=line, marker="." if len(points) < 40 else "")
         axes.set_title(title, loc="left", parse_math=False)
         axes.set_xlabel(x_label)

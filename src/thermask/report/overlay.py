@@ -38,7 +38,7 @@ def draw_plume(
     Returns:
         A new (height, width, 3) uint8 RGB array.
     """
-    picture = cv2.cvtColor(grey8, cv2.COLOR_GRAY2RGB)
+    picture: np.ndarray = cv2.cvtColor(grey8, cv2.COLOR_GRAY2RGB)
     scale = max(1.0, min(grey8.shape) / 300)
     gas = np.ascontiguousarray(mask, bool).view(np.uint8)
     x, y, width, height = cv2.boundingRect(gas)

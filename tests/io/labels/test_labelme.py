@@ -88,6 +88,6 @@ def test_each_bad_file_is_named(tmp_path, save):
         read_dataset(tmp_path)
     message = caught.value.cause
     assert message.startswith("5 bad files") and "good" not in message
-    assert "cut.json: not valid JSON" in message and "a line encloses no area" in message
+    assert "cut.json: not valid JSON" in message and "'line' is not a known shape" in message
     assert "cannot have 3 points" in message and "orphan.json: has no picture" in message
     assert "resized.json: labels are 64x48 but the picture is 32x24" in message

@@ -76,4 +76,5 @@ def validated(path: Path, content: object, model: type[Model]) -> Model:
         return model.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
+        raise InputError(path, f"{place}: {first['msg'].removeprefix('Value error, ')}") from error

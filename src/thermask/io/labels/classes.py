@@ -1,6 +1,7 @@
 """Class names, and the text files that give them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,14 +29,18 @@ class Classes:
         spelling: dict[str, str] = {}
         for name in names:
             if not is_background(name) and not is_ignored(name):
-                spelling.setdefault(name.strip().casefold(), name.strip())
+                spelling.setdefault(_tidy(name).casefold(), _tidy(name))
         if len(spelling) >= IGNORE:
             raise InputError(source, f"{len(spelling)} classes; at most {IGNORE - 1} are possible")
         self.names = ("background", *spelling.values())
         self._numbers = {key: number for number, key in enumerate(spelling, 1)}
 
     def number(self, name: str) -> int:
-        return IGNORE if is_ignored(name) else self._numbers.get(name.strip().casefold(), 0)
+        return IGNORE if is_ignored(name) else self._numbers.get(_tidy(name).casefold(), 0)
+
+
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def read_lines(path: Path) -> list[str]:

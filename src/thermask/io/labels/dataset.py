@@ -96,7 +96,7 @@ def _choose_clips(sizes: dict[str, int], share: float, seed: int) -> set[str]:
     """Clips that hold about `share` of the labels: at least one, and never all."""
     names = sorted(sizes)
     random.Random(seed).shuffle(names)
-    wanted, chosen = share * sum(sizes.values()), set()
+    wanted, chosen = share * sum(sizes.values()), set[str]()
     for name in names:
         if sizes[name] < 2 * wanted and len(chosen) < len(names) - 1:
             chosen.add(name)

@@ -45,7 +45,9 @@ class _Figure(BaseModel):
     def _encloses_an_area(self) -> Self:
         count = len(self.points)
         if self.kind not in _OUTLINES | _POINTS.keys():
-            raise ValueError(f"a {self.kind} encloses no area; redraw or delete it")
+            raise ValueError(
+                f"{self.kind!r} is not a known shape with an area; redraw or delete it"
+            )
         if count not in _POINTS[self.kind] if self.kind in _POINTS else count < 3:
             raise ValueError(f"a {self.kind} cannot have {count} points")
         return self
