@@ -110,6 +110,16 @@ def find_regions(piece: Piece, layout: Layout | None, recipe: Recipe) -> Regions
     return Regions(numbers, np.array(columns, np.float32).T, layout_classes, merged.moran)
 
 
+def true_classes(
+    regions: Regions, truth: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's commonest true class, and its share of the piece: 0 if it has no label."""
+    known = truth < classes
+    pairs = regions.numbers[known].astype(np.int64) * classes + truth[known]
+    counts = np.bincount(pairs, minlength=len(regions.features) * classes).reshape(-1, classes)
+    return counts.argmax(axis=1), counts.sum(axis=1) / truth.size
+
+
 def _beside(numbers: np.ndarray, mean: np.ndarray, area: np.ndarray) -> np.ndarray:
     """The mean grey of each region's neighbours."""
     pairs = adjacent_pairs(numbers)

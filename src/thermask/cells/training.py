@@ -12,7 +12,7 @@ from thermask.cells.merging import fit_moran_threshold, merge_regions
 from thermask.cells.model import CellModel
 from thermask.cells.picture import resize_map, working_picture
 from thermask.cells.recipe import Recipe
-from thermask.cells.regions import Piece, Regions, cut_pieces, find_regions
+from thermask.cells.regions import Piece, cut_pieces, find_regions, true_classes
 from thermask.cells.superpixels import choose_superpixel_count, slic
 from thermask.cells.swarm import Samples, train_pairwise_svm
 from thermask.errors import ThermaskError
@@ -108,16 +108,6 @@ def train_cells(
         for grey in greys[:3]
     ]
     return Training(model, moran, fitness, errors, skipped)
-
-
-def true_classes(
-    regions: Regions, truth: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's commonest true class, and its share of the piece: 0 if it has no label."""
-    known = truth < classes
-    pairs = regions.numbers[known].astype(np.int64) * classes + truth[known]
-    counts = np.bincount(pairs, minlength=len(regions.features) * classes).reshape(-1, classes)
-    return counts.argmax(axis=1), counts.sum(axis=1) / truth.size
 
 
 def _examples(
