@@ -21,9 +21,18 @@ import psutil
 from thermask.plume.simulate import write_demo_clip
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.live.rig import Mosquitto, RtspCamera, RtspServer, Subscriber, WatchProcess, until
-
-ONSET_S = 4.0  # of the simulated leak
+from tests.live.rig import (
+    HELD_ONSET_S,
+    QUIET_LOOP_S,
+    Mosquitto,
+    RtspCamera,
+    RtspServer,
+    Subscriber,
+    WatchProcess,
+    recut,
+    until,
+    with_quiet_loop,
+)
 
 
 class Plant:
@@ -47,23 +56,23 @@ class Plant:
 
 
 def latency(stack, folder, clip, options):
-    rows = []
+    rows, clip = [], with_quiet_loop(clip, folder / "held.mp4")
     for number in range(options.rounds):
         (here := folder / str(number)).mkdir()
         with ExitStack() as inner:
-            plant = Plant(inner, here, clip, 1, hold_s=ONSET_S)
+            plant = Plant(inner, here, clip, 1, hold_s=QUIET_LOOP_S)
             (camera,), stopped = plant.cameras, time.time()
             camera.stop()
             offline = plant.after(stopped, kind="offline", type="start")
             restarted = time.time()
             camera.start()
             back = plant.after(restarted, id=offline["id"], type="end")
-            time.sleep(ONSET_S)
+            time.sleep(QUIET_LOOP_S)
             false_leaks = len(plant.inbox.find(kind="leak", type="start"))
             released = time.time()
             camera.release()
             leak = plant.after(released, kind="leak", type="start")
-            times = [(leak, camera.began + ONSET_S), (offline, stopped), (back, restarted)]
+            times = [(leak, camera.began + HELD_ONSET_S), (offline, stopped), (back, restarted)]
             rows.append([m["received_at"] - since for m, since in times] + [false_leaks])
     *waits, false_leaks = zip(*rows, strict=True)
     names = ["Plume onset to MQTT message", "Camera stopped to alarm", "Restarted to alarm ended"]
@@ -74,6 +83,9 @@ def latency(stack, folder, clip, options):
 
 
 def load(stack, folder, clip, options):
+    # Played to and fro, the clip loops with no cut: 16 s of leak in every 32, on all at once.
+    order = [*range(59), *range(59, 0, -1), *range(179), *range(179, 0, -1)]
+    clip = options.clip or recut(clip, folder / "loop.mp4", order)
     plant = Plant(stack, folder, clip, options.cameras)
     watch, process = plant.watch, psutil.Process(plant.watch.process.pid)
     frames, cpu_s = watch.metric("frames_analysed_total"), sum(process.cpu_times()[:2])
@@ -115,8 +127,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         folder = Path(scratch)
-        if not (clip := options.trial == "load" and options.clip):
-            write_demo_clip(clip := folder / "leak.mp4")
+        write_demo_clip(clip := folder / "leak.mp4")
         trial = {"latency": latency, "load": load}[options.trial]
         for name, value in trial(stack, folder, clip, options):
             print(f"{name:36} {value}")

@@ -22,7 +22,11 @@ from paho.mqtt.enums import CallbackAPIVersion
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
+from thermask.io.video import read_video
+from thermask.io.video_writer import VideoWriter
+
 PATIENCE_S = 90
+QUIET_LOOP_S, HELD_ONSET_S = 4, 6
 
 
 def program(name):
@@ -105,11 +109,24 @@ class RtspServer(_Server):
         return f'[[cameras]]\nname = "{name}"\nsource = "{self.address(name)}"\n{login}'
 
 
+def recut(clip, path, order):
+    frames = [frame.thermal for frame in read_video(clip)]
+    with VideoWriter(path, 15, crf=16) as video:
+        for number in order:
+            video.write(frames[number])
+    return path
+
+
+def with_quiet_loop(demo_clip, path):
+    """The demo clip, led in by its start backwards, so that `QUIET_LOOP_S` loops with no cut."""
+    return recut(demo_clip, path, [*range(30, 0, -1), *range(180)])
+
+
 class RtspCamera:
     """Sends an H.264 clip's packets at their own pace, over and over.
 
     `began` is the time of day of the first frame. With `hold_s`, the clip goes back to its start
-    at that time, which must be a key frame's, until `release` is called.
+    at that time, until `release` is called.
     """
 
     def __init__(self, address, clip, hold_s=None):
@@ -172,7 +189,7 @@ class _Http:
 
 
 class HttpCamera(_Http):
-    """MJPEG at /stream and stills at /still. `picture` makes each frame; None is a silent camera."""
+    """MJPEG at /stream and stills at /still. `picture` makes each frame; None is silence."""
 
     def __init__(self, picture, fps=15, tls=None):
         self.picture, self._stopped, camera = picture, False, self

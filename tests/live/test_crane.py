@@ -4,6 +4,7 @@ import csv
 import shutil
 
 import pytest
+
 from thermask.runs.cells import run_cells, write_demo_scan
 
 from .rig import WatchProcess, until

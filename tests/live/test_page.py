@@ -104,7 +104,7 @@ def test_an_engineer_plays_reviews_repairs_and_exports(site, page):
     assert record(site)[site.leak]["repaired_at"] == ""
 
 
-def test_a_drawn_zone_tags_the_leak(site, page):
+def test_a_drawn_zone_names_the_leaks_place(site, page):
     page.goto(site.address)
     page.locator(".tile", has_text=NAME).click()
     surface = page.locator("#canvas svg")
@@ -120,7 +120,8 @@ def test_a_drawn_zone_tags_the_leak(site, page):
     page.get_by_label("Equipment tag").fill("FL-9")
     page.get_by_text("Save zone").click()
     expect(page.locator("polygon.zone")).to_have_count(1)
-    until(lambda: any(row["tag"] == "FL-9" for row in record(site).values()))
+    until(lambda: any(row["zone"] == "Flange" for row in record(site).values()))
+    expect(page.get_by_role("row", name="Flange").first).to_contain_text("FL-9")
     page.get_by_label("Remove Flange").click()
     expect(page.locator("polygon.zone")).to_have_count(0)
 

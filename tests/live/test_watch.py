@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from .rig import (
+    QUIET_LOOP_S,
     HttpCamera,
     Mosquitto,
     RtspCamera,
@@ -19,6 +20,7 @@ from .rig import (
     WatchProcess,
     free_port,
     until,
+    with_quiet_loop,
 )
 
 
@@ -37,7 +39,8 @@ def stored(watch):
 def test_a_camera_restarts_quietly_and_then_leaks(
     running, rtsp, broker, plant, hook, leak_clip, tmp_path
 ):
-    camera = running(RtspCamera(rtsp.address("A"), leak_clip, hold_s=4).start())
+    clip = with_quiet_loop(leak_clip, tmp_path / "held.mp4")
+    camera = running(RtspCamera(rtsp.address("A"), clip, hold_s=QUIET_LOOP_S).start())
     text = 'name = "North Plant"\n' + rtsp.table("A") + broker.table + hook.table
     watch = running(WatchProcess(tmp_path, text)).start()
     until(lambda: watch.metric("camera_up"))
@@ -138,9 +141,13 @@ def test_a_message_that_the_broker_denies_is_kept(need, running, tmp_path):
     (tmp_path / "acl").write_text("topic read #\n")
     broker = running(Mosquitto(tmp_path, f"acl_file {tmp_path / 'acl'}\n")).start()
     watch = running(WatchProcess(tmp_path, dead_camera() + broker.table)).start()
-    until(lambda: "refused a message (Not authorized)" in watch.log)
-    assert watch.metric("messages_waiting") == 1
-    assert "Alarms are not going out by mqtt" in watch.get("/").text
+    # Some versions of Mosquitto say why, and others hang up.
+    until(lambda: "; 1 message kept" in watch.get("/").text and "mqtt: the broker" in watch.log)
+    assert watch.metric("messages_delivered_total") == 0
+    (tmp_path / "acl").write_text("topic readwrite #\n")
+    broker.stop()
+    broker.start()
+    until(lambda: watch.metric("messages_delivered_total") == 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits a running process's files")

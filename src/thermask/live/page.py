@@ -111,10 +111,8 @@ class Page:
 
     def picture(self) -> Response:
         shot = self._camera().clips.latest
-        if shot is None:
-            return Response(status=204)
         jpeg = io.BytesIO()
-        picture = Image.fromarray(shot.overlay())
+        picture = Image.fromarray(shot.overlay()) if shot else Image.new("L", (320, 240))
         picture.thumbnail(_LARGEST_PICTURE)
         picture.save(jpeg, "JPEG", quality=88, subsampling=0)
         return Response(jpeg.getvalue(), mimetype="image/jpeg")

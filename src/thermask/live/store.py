@@ -123,8 +123,9 @@ class Store:
         for news in self.news.values():
             news.set()
         if message_type in ("start", "end"):
-            what = event.ended_by or event.details.get("cause") or event.tag or "started"
-            log.info("%s: %s: %s", event.camera or event.site, event.title, what)
+            why = event.ended_by or event.details.get("cause") or event.tag
+            what = f"{event.title} {message_type}ed" + (f" ({why})" if why else "")
+            log.info("%s: %s", event.camera or event.site, what)
         return event
 
     def flush(self) -> None:

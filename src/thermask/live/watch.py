@@ -78,7 +78,6 @@ class Watch:
             store.remember("client_id", client_id)
             tls = _trust(mqtt.ca_file) if mqtt.tls or mqtt.ca_file else None
             self._broker = Broker(mqtt, self.site.name, client_id, tls, store.news["mqtt"])
-            cleanup.callback(self._broker.close)
             self.couriers.append(Courier(store, "mqtt", self._broker.send))
         if webhook:
             hook = Webhook(webhook, _trust(webhook.ca_file))
@@ -116,12 +115,13 @@ class Watch:
     def run(self, stop: threading.Event) -> None:
         """Watch until `stop` is set."""
         self._recover()
-        if self._broker:
-            self._broker.start()
         feeds = [camera.feed for camera in self.cameras.values()]
         links = feeds + [feed.twin for feed in feeds if feed.twin]
         # Stopped in the reverse order: the last events, then their clips, then their messages.
         with ExitStack() as stages:
+            if self._broker:
+                self._broker.status = self.status()
+                self._start(stages, [self._broker.run])
             self._start(stages, [courier.run for courier in self.couriers])
             stages.callback(self._close_alarms)
             self._start(stages, [camera.clips.run for camera in self.cameras.values()])
@@ -165,7 +165,7 @@ class Watch:
         cause = unstored or problem
         self._disk.set("disk_full" if cause else None, cause or "")
         if self._broker:
-            self._broker.set_status(self.status())
+            self._broker.status = self.status()
 
     def _recover(self) -> None:
         """Close what a crash left open, and put the gap on record."""

@@ -42,7 +42,6 @@ async function refreshPicture(image, everyMs) {
     if (document.hidden || box.bottom < 0 || box.top > innerHeight) continue;
     try {
       const picture = await (await get(image.dataset.live)).blob();
-      if (!picture.size) continue;
       const old = image.src;
       image.src = URL.createObjectURL(picture);
       URL.revokeObjectURL(old);
