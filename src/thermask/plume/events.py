@@ -191,7 +191,8 @@ class LeakTracker:
 
     def _review(self, track: Track) -> EventChange | None:
         if not track.id:
-            ready = track.frames >= _MIN_FRAMES and track.anchored_s >= 0.85 * self._min_duration_s
+            anchored = track.anchored_s >= 0.85 * min(self._min_duration_s, MIN_DURATION_S)
+            ready = anchored and track.frames >= _MIN_FRAMES
             leaks = [t for t in self._tracks if t.id]
             twin = any(np.hypot(*(t.source - track.source)) < _SAME_SOURCE_PX for t in leaks)
             if track.unseen_s > _DROP_AFTER_S or not track.frames or (ready and twin):

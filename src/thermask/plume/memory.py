@@ -8,23 +8,35 @@ from thermask.plume.registration import resample
 
 PLANES, CONTEXT = 11, 4  # what the network is given: pictures, and numbers about the whole frame
 
-# The same scene with its polarity reversed gives `planes[REVERSED_ORDER] * REVERSED_SIGN`.
-REVERSED_ORDER = (0, 1, 2, 3, 5, 4, 6, 7, 8, 9, 10)
-REVERSED_SIGN = (-1, -1, -1, -1, -1, -1, 1, 1, -1, -1, -1)
-
 _PREVIOUS, _NEXT_PREVIOUS, _FAST, _SLOW, _BACKGROUND, _LOW, _HIGH = range(7)
 _PICTURES = 7  # planes below this hold brightness; the rest hold amounts
 _FLICKER, _UNREST, _HELD = range(7, 10)
 
 _LAG_S = 0.05  # the previous frame is at least this old, so fast cameras see gas move too
-_FAST_S, _SLOW_S, _BACKGROUND_S, _UNDER_GAS_S, _EXTREMES_S = 0.25, 1.5, 2.5, 60.0, 25.0
+_FAST_S, _SLOW_S, _BACKGROUND_S, _UNDER_GAS_S, _EXTREMES_S = 0.25, 1.5, 5.0, 90.0, 20.0
 _FLICKER_S, _UNREST_S, _HELD_S = 0.35, 5.0, 1.2
 _KNEE = 8.0  # grey levels: planes are linear below about this, and never leave -1 to 1
+_NOISE_FLOOR = 0.2
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
 def _share(elapsed_s: float, time_constant_s: float) -> float:
     return float(-np.expm1(-elapsed_s / time_constant_s))
+
+
+def amplified(
+    planes: np.ndarray, context: np.ndarray, gain: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs that the same scene would give with `gain` times the contrast, of either sign."""
+    size = abs(gain)
+    planes = planes.copy()
+    planes[:-1] *= size / (1 + (size - 1) * np.abs(planes[:-1]))
+    if gain < 0:
+        planes[[4, 5]] = planes[[5, 4]]  # the darkest becomes the brightest
+        planes[:6] *= -1
+        planes[8:] *= -1
+    noise = (np.exp(context[2]) - _NOISE_FLOOR) * size + _NOISE_FLOOR
+    return planes, np.array([*context[:2], np.log(noise), context[3]], np.float32)
 
 
 class SceneMemory:
@@ -96,7 +108,7 @@ class SceneMemory:
         facts = [
             min(self.age_s, 8) / 2,
             min(lag_s, 1.5) * 8,
-            self.noise * 2 + 0.2,
+            self.noise * 2 + _NOISE_FLOOR,
             self._speed / 2 + 0.5,
         ]
         inputs /= np.abs(inputs) + _KNEE
@@ -111,15 +123,18 @@ class SceneMemory:
         planes, picture, elapsed_s = self._planes, self._picture, self._elapsed_s
         held = planes[_HELD]
         held *= 1 - _share(elapsed_s, _HELD_S)
-        np.maximum(held, cv2.dilate(np.clip(2.5 * gas - 0.25, 0, 1), _NEIGHBOURS), out=held)
+        np.maximum(held, cv2.dilate(np.clip(3.5 * gas - 0.25, 0, 1), _NEIGHBOURS), out=held)
         cv2.accumulateWeighted(picture, planes[_FAST], self._rate(_FAST_S, self.frames))
         cv2.accumulateWeighted(picture, planes[_SLOW], self._rate(_SLOW_S, self.frames))
         # Registration errors grow with travel, so a moving camera forgets sooner.
-        wear = _share(self._travel, 40.0)
-        rate = np.square(1 - held) * self._rate(_BACKGROUND_S, self.frames)
-        rate += _share(elapsed_s, _UNDER_GAS_S) + 0.5 * wear
-        planes[_BACKGROUND] += np.minimum(rate, 1) * (picture - planes[_BACKGROUND])
+        wear = _share(self._travel, 50.0)
+        clear, seepage = np.square(1 - held), _share(elapsed_s, _UNDER_GAS_S) + wear
+
+        def fade(plane: np.ndarray, towards: np.ndarray, rate: float) -> None:
+            plane += np.minimum(clear * rate + seepage, 1) * (towards - plane)
+
+        fade(planes[_BACKGROUND], picture, self._rate(_BACKGROUND_S, self.frames))
         recent = 0.5 * (picture + planes[_FAST])
         for plane, extreme in ((planes[_LOW], np.minimum), (planes[_HIGH], np.maximum)):
-            cv2.accumulateWeighted(recent, plane, min(_share(elapsed_s, _EXTREMES_S) + wear, 1))
+            fade(plane, recent, _share(elapsed_s, _EXTREMES_S))
             extreme(plane, recent, out=plane)

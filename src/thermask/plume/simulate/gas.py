@@ -27,6 +27,7 @@ class Plume:
         bearing: Where the wind blows to on average, in radians.
         speed: In px/s.
         length: How far a puff travels before it has thinned away, in px.
+        spread: How much a puff's radius grows for each px that it travels.
     """
 
     def __init__(
@@ -37,25 +38,29 @@ class Plume:
         bearing: float,
         speed: float,
         length: float,
+        spread: float,
     ) -> None:
         self.source, (self.start_s, self.end_s) = source, flowing_s
         self._length, self._life = length, length / speed
         self._bearing = bearing
-        self._meander, self._gusts = log_uniform(rng, 0.04, 0.8), Wander(rng, self._life * 4, 2)
-        self._veer, self._weather = log_uniform(rng, 0.05, 1.2), Wander(rng, 15 + 4 * self._life)
+        self._meander, self._gusts = (
+            log_uniform(rng, 0.03, 0.9 if speed > 40 else 0.4),
+            Wander(rng, self._life * 4, 2),
+        )
+        self._veer, self._weather = log_uniform(rng, 0.03, 1.2), Wander(rng, 15 + 4 * self._life)
         self._eddies = Wander(rng, self._life * log_uniform(rng, 0.2, 0.8), 3)
         self._pulse = log_uniform(rng, 0.05, 0.7)
         self._jet = heading(-np.pi / 2 + rng.normal(0, 1.2)) * sometimes(rng, 0.6, 0.03, 0.3)
         self._lift = rng.normal(0.05, 0.2)
         self._mouth = log_uniform(rng, 1.3, 4.5) * (1 if speed > 60 else rng.uniform(1, 2.2))
-        self._spread = rng.uniform(0.15, 0.55) ** 2
+        self._spread = spread
         self._thinning = rng.uniform(-0.1, 1)
         self._scatter = rng.standard_normal((997, 2)) * rng.uniform(0.15, 1.0)
         self._swirl = min(self._spread, 0.18) * rng.uniform(0.1, 1)
-        grain = max(8.0, length * min(self._spread, 0.15) * rng.uniform(0.5, 2))
+        grain = max(8.0, length * min(self._spread, 0.15) * log_uniform(rng, 0.35, 2))
         boil = speed * log_uniform(rng, 0.08, 0.6)
         self._mottle, self._mottling = (
-            Churn(rng, grain, boil),
+            Churn(rng, grain, boil, stretch=log_uniform(rng, 0.4, 2)),
             rng.uniform(0.03, 0.6) * (1 if speed > 40 else rng.uniform(0.2, 1)),
         )
         self._tear = [Churn(rng, grain * 1.3, boil, (2, *SMOOTH)) for _ in "xy"]

@@ -114,7 +114,7 @@ class Mover:
             1, 255
         )
         self._focus = 0.5 + sometimes(rng, 0.35, 0.3, 1 + height / 60)
-        self._opacity = sometimes(rng, 0.08, 0.15, 0.7) or 1.0  # seen in, or through, a window
+        self._opacity = sometimes(rng, 0.04, 0.2, 0.7) or 1.0  # seen in, or through, a window
         self._nearing = rng.normal(0, 0.05) * (rng.random() < 0.4)
         self._exposure_s = sometimes(rng, 0.6, 0.003, 0.03)
         self._echo = sometimes(rng, 0.3, 0.03, 0.3)
@@ -185,11 +185,11 @@ def populate(rng: Generator, size: Size, duration_s: float, ambient: float) -> l
         pose = (_person, _person, _person, _animal, _vehicle, _oddity, _oddity)[rng.integers(7)](
             rng
         )
-        height = log_uniform(rng, 0.05, 1.0) * size[1]
-        speed = height * sometimes(rng, 0.8, 0.05, 1.5)
+        height = 0.05 * 20 ** (rng.random() ** 1.3) * size[1]
+        speed = height * sometimes(rng, 0.85, 0.08, 1.5)
         velocity = speed * np.array([either_sign(rng), rng.normal(0, 0.25)])
         level = ambient + (rng.uniform(20, 150) if rng.random() < 0.45 else rng.normal(0, 22))
-        place, when_s = rng.uniform((0, 0.25), 1) * size, rng.uniform(0, duration_s)
+        place, when_s = rng.uniform((0, 0.25), 1) * size, rng.uniform(0.2, 1) * duration_s
         movers.append(Mover(rng, pose, height, place, when_s, velocity, level))
     span, when_s = log_uniform(rng, 3, 30), rng.uniform(0, duration_s)
     velocity = heading(rng.uniform(0, 2 * np.pi)) * log_uniform(rng, 60, 600)

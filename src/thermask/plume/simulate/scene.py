@@ -112,7 +112,7 @@ class Scene:
         self._scenery = scenery
         self._sunlit = scenery.sunlit_share()
         layers = rng.choice(3, p=[0.15, 0.55, 0.3]) if scenery.sky.mean() > 0.05 else 0
-        self._clouds = [Clouds(rng) for _ in range(layers)]
+        self._clouds = [Clouds(rng, size, duration_s) for _ in range(layers)]
         self._breeze, self._sunshine = Breeze(rng), Sunshine(rng, size)
         crowd = populate(rng, self._camera.scenery_size, duration_s, scenery.ambient)
         self._movers = crowd if rng.random() < (0.25 if survey else 0.68) else []
@@ -143,7 +143,9 @@ class Scene:
     def _steam(self, rng: np.random.Generator) -> _Vapour:
         """Droplets are opaque and hotter than the air, which is all that infrared can tell."""
         speed, length = log_uniform(rng, 20, 200), log_uniform(rng, 25, 120)
-        plume = Plume(rng, self._outlet(rng), (-np.inf, np.inf), rng.normal(-1.6, 1), speed, length)
+        plume = Plume(
+            rng, self._outlet(rng), (-np.inf, np.inf), rng.normal(-1.6, 1), speed, length, 0.12
+        )
         return _Vapour(plume, self._scenery.ambient + rng.uniform(60, 160), rng.uniform(3, 8), True)
 
     def _gas(self, leak: Leak) -> _Vapour:
@@ -151,13 +153,17 @@ class Scene:
         source = (
             self._outlet(rng) if leak.source_xy is None else self._camera.margin + leak.source_xy
         )
-        speed = leak.speed or log_uniform(rng, 4.5, 450) * scale
-        length = leak.length or min(rng.uniform(4.5, 21) ** 2 * scale, 16 * speed)
+        # A large release far away fills much of the picture, yet crosses it slowly.
+        large = rng.random() < 0.25
+        speed = leak.speed or log_uniform(rng, 5, 50 if large else 450) * scale
+        extent = rng.uniform(9 if large else 4.5, 21) ** 2 * scale
+        length = leak.length or min(extent, 20 * speed)
+        spread = rng.uniform(0.3 if large else 0.15, 0.58) ** 2
         inward = self._camera.margin + np.array([0.5, 0.25]) * self._size - source
         bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
-        plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length)
+        plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)
         # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
-        faintest = max(2.0 if speed > 40 else 5.0, 1.5 * self._sensor.noise)
+        faintest = max(2.2, 42 / speed**0.62, 1.5 * self._sensor.noise)
         contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
         middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32)
         behind = float(cv2.getRectSubPix(self._scenery.thermal, (25, 25), middle).mean())

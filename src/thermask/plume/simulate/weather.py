@@ -12,37 +12,53 @@ from thermask.plume.simulate.chance import (
     Size,
     Texture,
     Wander,
-    either_sign,
+    heading,
     log_uniform,
+    pixel_grid,
     shrunk,
     sometimes,
 )
 
 
 class Clouds:
-    """A field of cloud that drifts as one and slowly changes shape."""
+    """A layer of cloud that drifts as one, and slowly forms and melts."""
 
-    def __init__(self, rng: Generator) -> None:
-        speed, grain = log_uniform(rng, 0.35, 6), log_uniform(rng, 12, 100)
-        self._velocity = speed * np.array([either_sign(rng), rng.normal(0, 0.6)])
+    def __init__(self, rng: Generator, size: Size, duration_s: float) -> None:
+        speed, grain = log_uniform(rng, 0.25, 5), log_uniform(rng, 12, 100)
+        self._velocity = speed * heading(rng.uniform(0, 2 * np.pi)) * (1, 0.7)
         boil, streaks = speed * rng.uniform(0, 0.6), log_uniform(rng, 0.7, 5)
         self._detail = Churn(rng, grain, boil, ANY, streaks)
         self._banks = Texture(rng, log_uniform(rng, 50, 220), SMOOTH, 2)
-        self._patchiness = log_uniform(rng, 0.5, 3.5)
-        self._cover = rng.uniform(-1.1, 0.5) * np.hypot(
-            1, self._patchiness
-        )  # lone wisps to overcast
-        self._forming, self._life = rng.uniform(0, 0.7), Wander(rng, log_uniform(rng, 40, 200))
-        self._wisps = rng.uniform(0.4, 1.2)
+        self._patchiness = log_uniform(rng, 0.5, 3)
+        self._cover = rng.uniform(-1.1, 0.5) * np.hypot(1, self._patchiness)
+        self._forming, self._life = rng.uniform(0, 1), Wander(rng, log_uniform(rng, 40, 200), 4)
         self._softness = log_uniform(rng, 0.8, 4)
         self.strength = log_uniform(rng, 7, 70)
+        # A lone cloud in a clear sky is the one most like a plume.
+        count = int(sometimes(rng, 0.55, 1, 4))
+        self._lone = rng.uniform(0.05, (0.95, 0.75), (count, 2)) * size
+        self._lone -= self._velocity * duration_s / 2
+        self._spans = np.exp(rng.uniform(2.3, 4.1, (count, 1))) * rng.uniform(
+            (1, 0.5), 1.3, (count, 2)
+        )
+
+    def _humidity(self, size: Size, time: float, at: np.ndarray) -> np.ndarray:
+        """Cloud forms where this, plus fine detail, is positive. At an eighth of the size."""
+        banks, life = self._banks.draw(shrunk(size, 8), at, 8), self._forming * self._life(time)
+        if not len(self._lone):
+            return banks * self._patchiness + float(self._cover + life[0])
+        places = np.dstack(pixel_grid(shrunk(size, 8))) * 8 + at
+        apart = np.linalg.norm((places[:, :, None] - self._lone) / self._spans, axis=-1)
+        return (0.6 * banks + (2.6 - 2.8 * apart + 1.5 * life[: len(self._lone)]).max(-1)).astype(
+            np.float32
+        )
 
     def cover(self, size: Size, time: float, offset: np.ndarray) -> np.ndarray:
         """From 0 in clear sky to 1."""
         small, at = shrunk(size, 2), offset - self._velocity * time
-        banks = self._patchiness * self._banks.draw(shrunk(size, 8), at, 8)
-        banks += self._cover + self._forming * self._life(time)[0]
-        field = self._wisps * self._detail.draw(small, time, at, 2) + cv2.resize(banks, small)
+        field = self._detail.draw(small, time, at, 2) + cv2.resize(
+            self._humidity(size, time, at), small
+        )
         depth = np.maximum(field / self._softness, 0)
         depth *= np.sqrt(depth)
         return cv2.resize(depth / (1 + depth), size)

@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from joblib import Parallel, cpu_count, delayed
-from torch import Tensor
 
 from thermask.io.atomic import refuse_existing
 from thermask.io.model_file import read_model, write_model
 from thermask.metrics import Overlap
-from thermask.plume.memory import REVERSED_ORDER, REVERSED_SIGN
 from thermask.plume.network import PlumeNetwork
 from thermask.plume.recipe import Recipe
 from thermask.plume.runtime import GRAPH, INPUTS
+from thermask.plume.training.batches import plain_batch, random_batch
 from thermask.plume.training.checkpoint import Checkpoint, History
 from thermask.plume.training.export import check_parity, export, restore
 from thermask.plume.training.loss import plume_loss
@@ -25,38 +24,13 @@ from thermask.plume.training.samples import make_samples
 _CLIPS_A_TASK = 10
 _WARM_UP_STEPS = 40
 
-Batch = tuple[Tensor, Tensor, Tensor]  # planes, context, targets
-
-
-def _batch(samples: np.ndarray, device: torch.device) -> Batch:
-    planes, context, targets = (
-        torch.tensor(np.array(samples[field]), device=device)
-        for field in ("planes", "context", "targets")
-    )
-    return planes.contiguous(memory_format=torch.channels_last) / 127, context, targets / 255
-
-
-def _draw(pool: list[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    """Random samples, mirrored and reversed in polarity at random."""
-    shards = [pool[i] for i in rng.integers(len(pool), size=count)]
-    samples = np.stack([shard[rng.integers(len(shard))] for shard in shards])
-    signs = np.array(REVERSED_SIGN, np.int8)[:, None, None]
-    for planes, targets in zip(samples["planes"], samples["targets"], strict=True):
-        if rng.random() < 0.5:
-            planes[:], targets[:] = planes[..., ::-1], targets[..., ::-1]
-        if rng.random() < 0.15:
-            planes[:], targets[:] = planes[:, ::-1], targets[:, ::-1]
-        if rng.random() < 0.25:
-            planes[:] = planes[list(REVERSED_ORDER)] * signs
-    return samples
-
 
 @torch.no_grad()
 def _score(network: PlumeNetwork, samples: np.ndarray, device: torch.device) -> dict[str, float]:
     network.eval()
     overlap, losses = Overlap(), []
     for chunk in np.array_split(samples, -(-len(samples) // 32)):
-        planes, context, targets = _batch(chunk, device)
+        planes, context, targets = plain_batch(chunk, device)
         logits = network(planes, context)
         losses.append(float(plume_loss(logits, targets)))
         overlap += Overlap.of(logits[:, 0].cpu().numpy() > 0, chunk["targets"][:, 0] > 127)
@@ -105,7 +79,7 @@ def train(
         rng = np.random.default_rng([recipe.seed, round_])
         network.train()
         for step in range(first, first + recipe.steps):
-            planes, context, targets = _batch(_draw(pool, recipe.batch, rng), device)
+            planes, context, targets = random_batch(pool, recipe.batch, rng, device)
             loss = plume_loss(network(planes, context), targets)
             network.zero_grad()
             loss.backward()
@@ -122,7 +96,7 @@ def train(
 
     graph = export(network)
     unseen = checkpoint.recent_samples(recipe.rounds)[-1]
-    parity = check_parity(network, graph, *_batch(unseen[:32], torch.device("cpu"))[:2])
+    parity = check_parity(network, graph, *plain_batch(unseen[:32], torch.device("cpu"))[:2])
     manifest = {
         "name": out.stem.removeprefix("plume-"),
         "classes": ["background", "gas"],

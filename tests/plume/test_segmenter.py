@@ -1,0 +1,113 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import thermask
+from thermask.io.labels import read_dataset
+from thermask.io.model_file import read_model, write_model
+from thermask.metrics import Overlap
+from thermask.plume.evaluation import mean_iou, score_clip
+from thermask.plume.simulate import Leak, Scene, write_dataset
+
+TIMES = np.arange(105) / 15
+
+
+def leaks_in(results):
+    tracker = thermask.LeakTracker()
+    for result in results:
+        tracker.push(result)
+    return tracker.events
+
+
+@pytest.fixture(scope="module")
+def truths():
+    leak = Leak(2.0, contrast=25, speed=70, length=170)
+    return list(Scene(22, leaks=[leak], calm=True).render(TIMES))
+
+
+def test_a_plain_leak_is_found_where_and_when_it_is(segmenter, truths):
+    results = list(segmenter.segment(truth.frame for truth in truths))
+    pairs = zip(results, truths, strict=True)
+    assert sum((Overlap.of(r.mask, t.mask) for r, t in pairs), Overlap()).iou > 0.7
+    (event,) = leaks_in(results)
+    assert 2 <= event.start_s < 3
+    assert event.source_xy == pytest.approx(truths[-1].sources[0], abs=10)
+
+
+def test_results_depend_on_past_frames_only(segmenter, truths):
+    frames = [truth.frame for truth in truths]
+    early, whole = list(segmenter.segment(frames[:60])), list(segmenter.segment(frames))
+    assert early[-1].mask.any()
+    np.testing.assert_array_equal(early[-1].probability, whole[59].probability)
+
+
+@pytest.mark.parametrize("size", [(80, 60), (317, 239), (640, 512), (7, 900)])
+def test_any_frame_size(segmenter, truths, size):
+    frames = [replace(t.frame, thermal=cv2.resize(t.frame.thermal, size)) for t in truths[60:75]]
+    results = list(segmenter.segment(frames))
+    assert [result.time_s for result in results] == [frame.time_s for frame in frames]
+    assert all(r.mask.shape == size[::-1] and r.mask.dtype == bool for r in results)
+    assert not results[0].assessed
+
+
+def test_shake_a_passer_by_and_a_burnt_in_clock_are_no_leak(segmenter, film):
+    frames = list(film(np.random.default_rng(0).uniform(-2, 2, (90, 2))))
+    for step, frame in enumerate(frames):
+        cv2.ellipse(frame.thermal, (40 + 2 * step, 150), (12, 40), 0, 0, 360, 210, -1)
+        cv2.putText(frame.thermal, f"12:00:{step * 7 % 100:02}", (8, 20), 0, 0.6, 255)
+    results = list(segmenter.segment(frames))
+    assert sum(result.assessed for result in results) > 80
+    assert not leaks_in(results)
+
+
+def test_running_a_model_does_not_import_torch():
+    code = "import sys, thermask; thermask.PlumeSegmenter.load(); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_damaged_network_is_named(tmp_path):
+    manifest = read_model("default", "plume").manifest
+    write_model(tmp_path / "bad.tmk", "plume", manifest, {"network.onnx": b"not a graph"})
+    with pytest.raises(thermask.InputError, match=r"bad\.tmk: its network is missing or damaged"):
+        thermask.PlumeSegmenter.load(tmp_path / "bad.tmk")
+
+
+def test_evaluate_counts_what_the_api_gives(segmenter, command, tmp_path):
+    write_dataset(tmp_path / "set", clips=2, seconds=2, size=(160, 120), seed=1)
+    scores = json.loads(
+        command("evaluate", "plume", tmp_path / "set", "--every", 5, "--json").stdout
+    )
+    for row, clip in zip(scores["clips"], read_dataset(tmp_path / "set").clips, strict=True):
+        frames, labels = zip(*clip.frames(), strict=True)
+        masks, gas = (
+            np.array([r.mask for r in segmenter.segment(frames)])[::5],
+            np.array(labels)[::5] > 0,
+        )
+        union = (masks | gas).sum()
+        assert row["scored"] == 6
+        assert row["iou"] == pytest.approx((masks & gas).sum() / union if union else 1, abs=0.01)
+
+
+def test_the_real_leak_is_found_and_nothing_else(segmenter, outside_data):
+    (event,) = leaks_in(
+        segmenter.segment(thermask.read_video(outside_data / "gas/gasvid_1467.mp4"))
+    )
+    assert 18 <= event.start_s <= 23
+    assert event.end_s > 146
+    assert np.hypot(*np.subtract(event.source_xy, (179, 152))) <= 15
+
+
+@pytest.mark.parametrize("name", ["gasvid_1240", "people.mp4", "moving_camera.mp4"])
+@pytest.mark.filterwarnings("ignore::thermask.ThermaskWarning")
+def test_real_gas_free_footage_raises_no_event(segmenter, outside_data, name):
+    assert not leaks_in(segmenter.segment(thermask.read_video(outside_data / "gas_free" / name)))
+
+
+def test_simgas(segmenter, outside_data):
+    clips = read_dataset(outside_data / "simgas").clips
+    assert mean_iou(score_clip(segmenter.segment, clip, every=5) for clip in clips) >= 0.8
