@@ -9,10 +9,10 @@ import numpy as np
 import psutil
 import pytest
 from playwright.sync_api import sync_playwright
-from thermask.runs.cells import write_demo_scan
 
 from thermask.io.video_writer import VideoWriter
 from thermask.plume.simulate import write_demo_clip
+from thermask.runs.cells import write_demo_scan
 
 LEAK = "z <b>leak #1 100%"
 

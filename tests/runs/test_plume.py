@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -99,6 +100,31 @@ def test_a_leak_in_a_mostly_blind_clip_says_both(tmp_path, write_clip, bright_is
     summary = run_plume(clip, tmp_path / "run", model=bright_is_gas)["summary"]
     assert summary["status"] == "leak"
     assert summary["headline"] == "Mostly not assessed; 1 leak found in the rest"
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "stills"])
+def test_the_part_of_a_file_that_is_lost_is_not_assessed(tmp_path, bright_is_gas, name):
+    pictures = np.random.default_rng(0).integers(60, 120, (100, 48, 64), np.uint8)
+    path = tmp_path / name
+    if name == "stills":
+        path.mkdir()
+        for index, picture in enumerate(pictures):
+            Image.fromarray(picture).save(path / f"{index}.png")
+            if index % 3 == 1:
+                (path / f"{index}.png").write_text("damaged")
+    else:
+        with av.open(path, "w", options={"movflags": "+faststart"}) as file:
+            stream = file.add_stream("mpeg4", rate=10, width=64, height=48, gop_size=1)
+            for picture in pictures:
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+            file.mux(stream.encode())
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.warns(ThermaskWarning, match="damaged"):
+        result = run_plume(path, tmp_path / "run", model=bright_is_gas, fps=10)
+    assert result["summary"]["status"] == "not_assessed"
+    assert any("damaged" in warning for warning in result["warnings"])
+    if name == "cut.mp4":
+        assert result["not_assessed"][-1]["end_s"] == 10
 
 
 def test_an_interrupted_run_leaves_nothing(tmp_path, write_clip, bright_is_gas):

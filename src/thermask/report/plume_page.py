@@ -12,6 +12,7 @@ REASONS = {
     "blank": "the picture was blank",
     "motion": "the camera moved too fast",
     "gap": "frames were missing or the view changed",
+    "unreadable": "the file could not be read",
     "too short": "the view was steady too briefly to confirm a leak",
 }
 # Stills inside the page still show when it is mailed alone. Past this many, they are linked.

@@ -1,5 +1,6 @@
 """One video to one plume run folder."""
 
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -72,12 +73,17 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         {"start_s": round(span.start_s, 3), "end_s": round(span.end_s, 3), "reason": span.reason}
         for span in coverage.not_assessed
     ]
+    length_s, unread = max(round(recording.end_s, 3), 0.001), _unread_frames(video, coverage.frames)
+    if unread and (promised_s := round((coverage.frames + unread) / video.fps, 3)) > length_s:
+        gaps.append({"start_s": length_s, "end_s": promised_s, "reason": "unreadable"})
+        length_s = promised_s
     facts = {
         "width": recording.shape[1],
         "height": recording.shape[0],
         "fps": video.fps,
-        "duration_s": max(round(recording.end_s, 3), 0.001),
+        "duration_s": length_s,
         "frames": coverage.frames,
+        "unread_frames": unread,
         "assessed_frames": coverage.assessed_frames,
         "marked_frames": recording.marked_frames,
     }
@@ -88,6 +94,21 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         "not_assessed": gaps,
         "timeline": {"step_s": timeline.step_s, "gas_area_px": timeline.areas_px},
     }
+
+
+def _unread_frames(video: Video, read: int) -> int | None:
+    """How many frames were lost to damage, or None if the file does not say how many it had.
+
+    Sound files too may hold fewer frames than their header says, so the count alone is no proof.
+    """
+    notes = [message.removeprefix(f"{video.path}: ") for message in video.warnings]
+    if not any(
+        re.match(r"(the file is|\d+ of \d+ frames are) (cut short|damaged)", n) for n in notes
+    ):
+        return 0
+    if video.frame_count:
+        return max(0, video.frame_count - read)
+    return None if any(note.startswith("the file is cut short") for note in notes) else 0
 
 
 def _row(event: dict[str, Any]) -> list[object]:

@@ -19,7 +19,9 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
     for gap in gaps:
         lost_s[gap["reason"]] += gap["end_s"] - gap["start_s"]
     by_time = max(0.0, 1 - sum(lost_s.values()) / length_s)
-    share = min(video["assessed_frames"] / video["frames"], by_time)
+    share = min(
+        video["assessed_frames"] / (video["frames"] + (video["unread_frames"] or 0)), by_time
+    )
     percent = int(100 * share + 1e-6)  # down, so that 100% means all of it
     why = ""
     if lost_s:
@@ -41,9 +43,14 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
     elif share < ENOUGH_ASSESSED:
         headline = "Mostly not assessed" if share < 0.5 else "Partly not assessed"
         detail = f"Only {percent}% of the video could be judged; that part showed nothing. {why}"
+    elif video["unread_frames"] is None:
+        headline = "Partly not assessed"
+        detail = f"The file breaks off at {clock(length_s)}, and showed nothing until then."
     else:
         status, score = "clear", video["marked_frames"] / video["frames"]
-        headline = "No leak found" + (f" in the {percent}% that was assessed" if gaps else "")
+        headline = "No leak found" + (
+            f" in the {percent}% that was assessed" if percent < 100 else ""
+        )
         detail = why
     if status == "not_assessed":
         detail += " A leak cannot be ruled out."
