@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all, and replace nothing unasked."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -18,8 +19,12 @@ def refuse_existing(target: Path) -> None:
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
     """A path with the target's name, in a hidden folder on the same file system."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    holder = Path(tempfile.mkdtemp(prefix=".thermask-", dir=target.parent))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        holder = Path(tempfile.mkdtemp(prefix=".thermask-", dir=target.parent))
+    except OSError as error:
+        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(target, f"cannot be written: {cause}") from error
     try:
         yield holder / target.name
     finally:
@@ -29,6 +34,8 @@ def _staging(target: Path) -> Iterator[Path]:
 @contextmanager
 def new_file(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a path to write; it becomes `target` if the block succeeds."""
+    if target.is_dir():
+        raise InputError(target, "is a folder; give the name of a new file")
     if not overwrite:
         refuse_existing(target)
     with _staging(target) as staged:
@@ -43,10 +50,19 @@ def new_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder to fill; it becomes `target` if the block succeeds."""
     refuse_existing(target)
     final = target.resolve()
-    with _staging(final) as staged:
+    if not final.exists():
+        with _staging(final) as staged:
+            staged.mkdir()
+            yield staged
+            refuse_existing(target)
+            staged.rename(final)
+        return
+    # An empty folder is kept, not replaced: it may be a mount point, or where the user's shell is.
+    inside = final.is_mount() or not os.access(final.parent, os.W_OK)
+    with _staging(final / "out" if inside else final) as staged:
         staged.mkdir()
         yield staged
-        refuse_existing(target)
-        if final.exists():
-            final.rmdir()
-        staged.rename(final)
+        if any(entry != staged.parent for entry in final.iterdir()):
+            refuse_existing(target)
+        for entry in list(staged.iterdir()):
+            entry.rename(final / entry.name)

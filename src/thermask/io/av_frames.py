@@ -8,7 +8,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from thermask.frame import Frame
 from thermask.io.false_colour.palettes import GREY
@@ -17,6 +17,9 @@ from thermask.io.options import ReadOptions
 from thermask.io.pixels import PixelConverter
 
 _FULL_RANGE = np.round((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
+# swscale's quick way to RGB is about two levels off, and leaves colour in blocks.
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_PLANAR_OF = {"yuyv422": "yuv422p", "uyvy422": "yuv422p", "nv12": "yuv420p", "nv21": "yuv420p"}
 _FRAMES_BETWEEN_RANGE_CHECKS = 30
 
 
@@ -34,12 +37,15 @@ class FrameConverter:
     ) -> None:
         self.pixels = PixelConverter(ReadOptions(**options), Notes(source, warn))
         self._reformatter = VideoReformatter()  # kept, since setting one up costs more than a frame
+        self._unpacker = VideoReformatter()
         self._count = 0
         self._fills_range = False
 
     def convert(self, frame: av.VideoFrame, time_s: float) -> Frame:
-        name, turns = frame.format.name, round(frame.rotation / 90) % 4
-        kind, bits = _layout(name)
+        turns = round(frame.rotation / 90) % 4
+        if frame.format.name in _PLANAR_OF:
+            frame = self._unpacker.reformat(frame, format=_PLANAR_OF[frame.format.name], threads=1)
+        kind, bits = _layout(frame.format.name)
 
         def upright(pixels: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
@@ -47,7 +53,11 @@ class FrameConverter:
         def converted(layout: str = "rgb24") -> np.ndarray:
             source_range = ColorRange.JPEG if self._fills_range else frame.color_range
             result = self._reformatter.reformat(
-                frame, format=layout, src_color_range=source_range, threads=1
+                frame,
+                format=layout,
+                src_color_range=source_range,
+                interpolation=None if self.pixels.photo else _EXACT,
+                threads=1,
             )
             return upright(np.array(result.to_ndarray()))
 

@@ -53,7 +53,7 @@ def read_model(model: str | Path, job: str) -> ModelFile:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise too_large
-            members = {name: archive.read(name) for name in archive.namelist()}
+            members = {member.filename: _unpack(archive, member) for member in archive.infolist()}
         manifest = json.loads(members.pop(_MANIFEST))
         version, made_for = int(manifest["format_version"]), manifest["job"]
     except (
@@ -62,6 +62,7 @@ def read_model(model: str | Path, job: str) -> ModelFile:
         EOFError,
         KeyError,
         OSError,
+        OverflowError,
         RuntimeError,
         TypeError,
         ValueError,
@@ -73,6 +74,14 @@ def read_model(model: str | Path, job: str) -> ModelFile:
         raise InputError(path, f"this is a model for {made_for}, not for {job}")
     with path.open("rb") as file:
         return ModelFile(path, manifest, members, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more than the size that the member declares, which is what the limit counted."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("other methods are unpacked without a bound")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
 
 
 def write_model(

@@ -81,7 +81,7 @@ def _frames(path: Path, pixels: PixelConverter) -> Iterator[Frame]:
         for frame in reading.frames():
             if size not in (None, size := (frame.width, frame.height)):
                 pixels.warn("the frame size changes within the video")
-            time_s = math.nan if frame.time is None else frame.time
+            time_s = reading.time_of(frame)
             with decoding(path, f"frames in the pixel format {frame.format.name} cannot be read"):
                 converted = converter.convert(frame, time_s)
             yield converted
@@ -103,6 +103,8 @@ class _Reading:
         self._file, self._stream = file, stream
         stream.codec_context.thread_count = 1  # at thermal sizes, threads cost more than they save
         stream.codec_context.options = dict(_DECODER_OPTIONS)
+        self._is_avi = file.format.name == "avi"
+        self._tick_s = float(stream.time_base or 0)
         self.count = 0
         self.first_fault: int | None = None
         self._end_s = 0.0
@@ -118,10 +120,12 @@ class _Reading:
             for frame in frames:
                 if frame.is_corrupt:
                     self._note_fault()
-                if self._stream.time_base:  # frames flushed at the end come without one
-                    frame.time_base = self._stream.time_base
                 self.count += 1
                 yield frame
+
+    def time_of(self, frame: av.VideoFrame) -> float:
+        ticks = frame.dts if self._is_avi else frame.pts  # AVI knows only the order of storage
+        return math.nan if ticks is None or not self._tick_s else ticks * self._tick_s
 
     def _packets(self) -> Iterator[av.Packet | None]:
         try:
@@ -142,7 +146,7 @@ class _Reading:
             self.first_fault = self.count
 
     def is_cut_short(self, path: Path) -> bool:
-        container, stream = self._file.format.name, self._stream
+        container = self._file.format.name
         if self._broke_off:
             return True
         if container == "mpegts":
@@ -152,6 +156,6 @@ class _Reading:
                 file.seek(-1, 2)
                 return file.read() not in (b";", b"\0")
         promised_s = (self._file.duration or 0) / av.time_base
-        if container == "avi" and stream.time_base:  # FFmpeg shortens a cut AVI's duration to fit
-            promised_s = float(stream.frames * stream.time_base)
+        if self._is_avi:  # FFmpeg shortens a cut AVI's duration to fit
+            promised_s = self._stream.frames * self._tick_s
         return promised_s - self._end_s > max(0.1, 2.5 * self._end_s / self.count)

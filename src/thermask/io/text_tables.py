@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import warnings
 import zipfile
@@ -15,7 +16,6 @@ from thermask.io.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_WORKBOOK_BY
 from thermask.io.source import decoding
 
 _DELIMITERS = "\t;,|"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
 _SAMPLE_ROWS = 60
 _SPACED_NUMBERS = re.compile(r"(?: *[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?(?: +|$)| *nan *){2,}+")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([., '\xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -33,14 +33,18 @@ def read_rows(path: str | Path) -> list[list[str]]:
     return rows
 
 
-def read_sheets(path: Path) -> list[list[list[str]]]:
-    """The rows of each visible sheet in use, with their empty cells. A text file is one sheet."""
+def read_sheets(path: Path, errors: str = "strict") -> list[list[list[str]]]:
+    """The rows of each visible sheet in use, with their empty cells. A text file is one sheet.
+
+    Args:
+        errors: What to do with bytes that are not Unicode, as for `bytes.decode`.
+    """
     check_file(path, MAX_TABLE_BYTES)
     data = path.read_bytes()
     if data.startswith(b"PK\x03\x04") or path.suffix.lower() == ".xlsx":
         with decoding(path, "not an XLSX workbook, or a damaged or password-protected one"):
             return _workbook(path, data) or [[]]
-    return [_delimited(path, data)]
+    return [_delimited(path, data, errors)]
 
 
 def _check_cells(path: Path, count: int) -> None:
@@ -49,13 +53,12 @@ def _check_cells(path: Path, count: int) -> None:
         raise InputError(path, f"the table is over the limit of {limit}")
 
 
-def _delimited(path: Path, data: bytes) -> list[list[str]]:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
-        raise InputError(path, "not a text table; save it as CSV in UTF-8")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+def _delimited(path: Path, data: bytes, errors: str) -> list[list[str]]:
+    with decoding(path, "not UTF-8 or UTF-16 text; save it as CSV UTF-8"):
+        text = data.decode(json.detect_encoding(data), errors).rstrip("\0\x1a")
+    if "\0" in text:
+        raise InputError(path, "not a text table; save it as CSV UTF-8 or XLSX")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     _check_cells(path, 4 * text.count("\n"))  # a row takes the memory of several cells
     with decoding(path, "not a text table: a quotation mark is left open, or a cell is huge"):
         if declared := re.match(r'"?sep=(.)"?\1*$', text, re.MULTILINE):  # Excel's own hint

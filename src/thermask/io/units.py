@@ -5,13 +5,16 @@ from collections.abc import Iterable
 
 TO_CELSIUS = {"celsius": (1.0, 0.0), "fahrenheit": (5 / 9, -160 / 9), "kelvin": (1.0, -273.15)}
 
+# Tables in a Windows code page arrive with their other bytes escaped.
+DEGREE = "(?:[°º˚?\ufffd\udcb0\udcba]|\udca1\udce3)"
 _KEYWORD = r"(?:\bunits?|einheit|unit[eé]|unidad|单位)"
 _PATH = re.compile(r"\\|/.*/|\.\w{3,4}$")
 
 
 def _spellings(letter: str, names: str) -> re.Pattern[str]:
+    in_gbk = names.encode("gbk").decode("utf-8", "surrogateescape")
     return re.compile(
-        rf"{names}|(?:[°º˚?\ufffd]|(?<![a-z])deg(?:rees?)?\.?|\bgrad)[ _]?{letter}\b"
+        rf"{names}|{in_gbk}|(?:{DEGREE}|(?<![a-z])deg(?:rees?)?\.?|\bgrad)[ _]?{letter}\b"
         rf"|[(\[]\s*{letter}\s*[)\]]"
         rf"|(?:{_KEYWORD}|\btemp(?:eratures?)?)(?:\W+in)?[\W_]+{letter}\b(?![-/])",
         re.IGNORECASE,

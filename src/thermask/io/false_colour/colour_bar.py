@@ -33,7 +33,8 @@ def _upright_strips(rgb: np.ndarray) -> Iterator[np.ndarray]:
     columns, rows = np.nonzero(np.diff(inside, axis=0).T)
     runs = np.stack([columns[::2], rows[::2], rows[1::2]], axis=1)
     reach = max(8, width // 12)
-    for column, start, end in runs[runs[:, 2] - runs[:, 1] > height / 4]:
+    is_long, at_a_side = runs[:, 2] - runs[:, 1] > height / 4, abs(runs[:, 0] / width - 0.5) > 0.25
+    for column, start, end in runs[is_long & at_a_side]:
         if not _never_turns_back(ycc[start:end, column + 1]):
             continue
         edged = (across[start:end, max(0, column - reach) : column + reach] > 24).mean(axis=0) > 0.7

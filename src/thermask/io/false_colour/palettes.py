@@ -7,7 +7,7 @@ import numpy as np
 
 # Evenly spaced stops. Makers' versions of a palette differ a little, and matching allows for that.
 _STOPS = {
-    "iron": "001118 210075 5d009f 9103a7 ba1694 d8316c f05440 fe7818 ff9c00 ffbf00 ffdf26 fef574"
+    "iron": "00000e 210075 5d009f 9103a7 ba1694 d8316c f05440 fe7818 ff9c00 ffbf00 ffdf26 fef574"
     " f4ffff",
     "ironbow": "000000 20008c 7d009d c00f95 e34a25 f28000 fdb800 ffe64c ffffff",
     "rainbow": "010349 001a67 013d9a 0056c6 0171df 078cb1 42ab3c 8ec608 d4d702 ead307 fcb812"
@@ -19,6 +19,8 @@ _STOPS = {
     "spectrum-wide": "000000 0000ff 00ffff 00ff00 ffff00 ff0000 ffffff",
     "lava": "000000 1c3c96 0a6e96 008282 64327d a01e55 dc1e2d f55a0a ffa000 ffdc28 ffffff",
     "arctic": "0a0a78 0a0ae6 1478ff 37e6ff 50a5aa 5f5f5f b4641e ff8200 ffbe00 ffe650 fffae6",
+    "coolwarm": "3a4cc0 6182ea 8daffd b8cff8 dddcdb f4c3ab f39879 dc5e4b b30326",
+    "spectral": "5e4fa2 3286bc 66c2a5 a9dca4 e6f598 fefebd fee08b fcac60 f46d43 d33c4e 9e0142",
     "glowbow": "000000 6e0a14 c81428 f0501e ffa00a ffe128 ffffff",
 }
 _IN_OPENCV = ("jet", "turbo", "hot", "inferno", "magma", "plasma", "viridis", "cividis", "parula")
@@ -28,6 +30,7 @@ NAMES = (*_STOPS, *_IN_OPENCV)
 _TO_YCC = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
 ).T
+TOLERANCE = 22.0  # in 8-bit levels: room for compression and for makers' versions of a palette
 _LEVELS = np.arange(256)
 _CHUNK = 2048
 
@@ -71,33 +74,19 @@ class Palette:
         return np.interp(_LEVELS, np.maximum.accumulate(brightness), _LEVELS).round().astype("u1")
 
 
-class ColourTable:
-    """A look-up table from every 24-bit colour to its level, filled in as colours turn up."""
-
-    def __init__(self, palette: Palette) -> None:
-        self._palette = palette
-        self._levels = np.zeros(2**24, np.uint8)  # 0: not met yet. Untouched pages cost no memory.
-
-    def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        keys = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0] & 0xFFFFFF
-        levels = self._levels.take(keys)
-        if not levels.all():
-            unmet = levels == 0
-            unmet_keys = keys[unmet]
-            ordered = np.sort(unmet_keys)
-            new = ordered[np.append(True, ordered[1:] != ordered[:-1])].astype("<u4")
-            colours = to_ycc(new.view(np.uint8).reshape(-1, 4)[:, :3])
-            self._levels[new] = np.maximum(self._palette.nearest(colours)[0], 1)
-            levels[unmet] = self._levels.take(unmet_keys)
-        return levels
-
-
 @cache
 def named(name: str) -> Palette:
     if name in _STOPS:
         return Palette(name, np.frombuffer(bytes.fromhex(_STOPS[name]), np.uint8).reshape(-1, 3))
     code = getattr(cv2, f"COLORMAP_{name.upper()}")
     return Palette(name, cv2.applyColorMap(_LEVELS.astype(np.uint8), code).reshape(-1, 3)[:, ::-1])
+
+
+@cache
+def known() -> list[Palette]:
+    """Every named palette, and ours also as many cameras save them: squeezed into video range."""
+    dull = [Palette(name, 16 + named(name).rgb * 219 / 255) for name in _STOPS]
+    return [*map(named, NAMES), *dull]
 
 
 GREY = Palette("grey", np.array([[0, 0, 0], [255, 255, 255]]))

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from thermask.errors import ThermaskError
+from thermask.io.false_colour.colour_table import ColourTable
 from thermask.io.false_colour.matching import Sample, identify
-from thermask.io.false_colour.palettes import GREY, NAMES, ColourTable, Palette, named
+from thermask.io.false_colour.palettes import GREY, NAMES, Palette, named
 
 UNKNOWN_PALETTE = "the colour palette is unknown"
 _BY_BRIGHTNESS = ("grey", "gray", "white-hot", "black-hot")

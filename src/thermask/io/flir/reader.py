@@ -105,7 +105,7 @@ def _frame(
     if options.scaled or options.unit not in (None, "celsius"):
         raise InputError(path, "holds its own calibration; leave out the scale, offset and unit")
 
-    lowest = counts.min()
+    lowest = int(counts.min())
     table = calibration.celsius(np.arange(lowest, int(counts.max()) + 1))
     possible = np.flatnonzero(~np.isnan(table))
     if not possible.size:

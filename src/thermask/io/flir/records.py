@@ -17,6 +17,7 @@ _HEADER_BYTES = 64
 _ENTRY_BYTES = 32
 _MOST_ENTRIES = 256
 _MOST_RECORD_BYTES = 128 * 2**20
+_PADDING_BYTES = 8  # a length may count padding that the last frame of a file goes without
 _SEARCH_BYTES = 2**16
 
 
@@ -51,7 +52,7 @@ def read_directory(file: BinaryIO, start: int, size: int) -> Directory | None:
     for kind, at, length in struct.iter_unpack(
         f"{order}H10xII12x", file.read(count * _ENTRY_BYTES)
     ):
-        if kind and start + at + length <= size and length <= _MOST_RECORD_BYTES:
+        if kind and start + at + length <= size + _PADDING_BYTES and length <= _MOST_RECORD_BYTES:
             records.setdefault(kind, (start + at, length))
             end = max(end, start + at + length)
         elif kind in (RAW, CAMERA):
