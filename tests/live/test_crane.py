@@ -52,6 +52,7 @@ def test_faults_are_events_that_persist_across_scans_and_restarts(running, hook,
     (tmp_path / "drop" / "broken.tif").write_bytes(b"half a frame")
     hook.wait_for(kind="unjudged")
     rows = csv.DictReader(watch.get("/events.csv?show=findings").text.splitlines())
+    assert not hook.find(kind="failed")
     assert [row["ended_at"] for row in rows] == [""] * len(faults)
 
 
@@ -65,7 +66,7 @@ def test_only_a_cell_seen_again_clears_its_fault(watching, scan, tmp_path, monke
         return {event.id: event.tag for event in watch.store.open_events()}
 
     results = []
-    monkeypatch.setattr("thermask.live.crane.run_cells", lambda *_, **__: results.pop())
+    monkeypatch.setattr("thermask.live.crane._run_apart", lambda *_, **__: results.pop())
     (tmp_path / "drop").mkdir()
     watch = watching(CRANE.replace("= 1", "= 0.2")).watch
     first = judge("1.tif", [("A", 7), ("A", 8), ("B", 3), ("C", 9)], A="faulty", B="faulty")

@@ -171,12 +171,13 @@ def test_a_token_guards_everything_and_a_dead_server_is_shown(running, page, tmp
         assert {watch.get(path, headers=headers).status_code for path in paths} == {401}
     assert watch.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).is_success
 
-    page.goto(watch.address)
-    for token, shown in [("wrong", "not this site's token"), (TOKEN, "1 of 1 view unknown")]:
+    page.goto(f"{watch.address}/events?show=outages")
+    for token, shown in [("wrong", "not this site's token"), (TOKEN, "page 1 of 2")]:
         page.get_by_label("Token").fill(token)
         page.get_by_role("button").click()
         expect(page.locator("main")).to_contain_text(shown)
-    page.goto(f"{watch.address}/events")
+    elsewhere = watch.request("POST", "/sign-in?then=//other.example", data={"token": TOKEN})
+    assert elsewhere.headers["Location"] == "/"
     page.get_by_text("Older").click()
     expect(page.locator("tbody tr")).to_have_count(11)
     watch.kill()

@@ -57,6 +57,8 @@ def test_any_password_reaches_the_camera_unchanged(tmp_path, monkeypatch):
         (CAMERA + 'password = "hunter2"', "needs a username"),
         (CAMERA + 'username = "a"\npassword = "${THERMASK_UNSET}"', "THERMASK_UNSET is not set"),
         (CAMERA + 'visible = "twin.mp4"', "both addresses or both files"),
+        (CAMERA + "reading = {emissivity = 95}", "cameras[1].reading: emissivity must be"),
+        (CAMERA + "reading = {pallete = 'iron'}", "unknown key cameras[1].reading.pallete"),
         (CAMERA + "min_area_px = 0", "min_area_px"),
         (CAMERA + "timeout_s = nan", "timeout_s"),
         (CAMERA + ZONE + "[[10, 10], [90, 10], [90, 90]]", "fractions"),

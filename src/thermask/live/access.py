@@ -1,7 +1,8 @@
 """Who may use the page: this machine, or whoever has the token; and never another web site."""
 
 import hmac
-from urllib.parse import urlsplit
+import re
+from urllib.parse import urlencode, urlsplit
 
 from flask import Flask, abort, redirect, request
 from werkzeug import Response
@@ -20,6 +21,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_OWN_PAGE = re.compile(r"/(events|camera)[!-~]*")  # a link in an alarm outlives signing in
 _OPEN_TO_ALL = ("sign_in", "static", "style")
 
 
@@ -35,7 +37,7 @@ class Access:
         """A redirect that signs the browser in, or None if the token is wrong."""
         if not self._is_token(token):
             return None
-        response = redirect(then, 303)
+        response = redirect(then if _OWN_PAGE.fullmatch(then) else "/", 303)
         response.set_cookie(
             _COOKIE,
             self._pass,
@@ -65,7 +67,7 @@ class Access:
         ):
             return None
         if "text/html" in request.headers.get("Accept", ""):
-            return redirect("/sign-in", 303)
+            return redirect(f"/sign-in?{urlencode({'then': request.full_path.rstrip('?')})}", 303)
         abort(401, "Send the site's token as: Authorization: Bearer TOKEN")
 
 

@@ -59,6 +59,8 @@ class Camera:
 
     def set_drawn_zones(self, zones: list[Zone]) -> None:
         self._store.remember(f"zones/{self.name}", [zone.model_dump() for zone in zones])
+        ignored = [zone.name for zone in zones if zone.ignore]
+        log.info("%s: zones changed on the page; drawn zones now ignored: %s", self.name, ignored)
         self.drawn_zones, self.zones = zones, self.settings.zones + zones
 
     def run(self, stop: threading.Event) -> None:

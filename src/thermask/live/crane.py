@@ -1,27 +1,30 @@
 """A folder into which a crane drops frames: each lot is judged, and each fault is an event."""
 
 import logging
+import multiprocessing
 import shutil
+import signal
 import tempfile
 import threading
 import time
 import uuid
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from thermask.cells.segmenter import CellSegmenter
+from thermask.cells.scan.manifest import MANIFEST_NAMES
 from thermask.errors import InputError
+from thermask.io.model_file import read_model
 from thermask.io.paths import is_hidden, is_still
 from thermask.live.event import FAULTS, Event
 from thermask.live.evidence import EvidenceDisk
 from thermask.live.health import Alarm
 from thermask.live.site import CraneSettings
 from thermask.live.store import Store
-from thermask.runs.cells import run_cells
 
 log = logging.getLogger(__name__)
-_MANIFESTS = ("manifest.csv", "manifest.toml")
 _PATIENCE = 10  # settling times after which a crane that never pauses is judged anyway
 _LOOK_TIMEOUT_S = 600.0
 
@@ -31,16 +34,11 @@ Signature = list[int]
 class Crane:
     """Frames are only read. The store remembers which were judged, and the last scan."""
 
-    def __init__(
-        self,
-        settings: CraneSettings,
-        segmenter: CellSegmenter,
-        store: Store,
-        evidence: EvidenceDisk,
-    ) -> None:
+    def __init__(self, settings: CraneSettings, store: Store, evidence: EvidenceDisk) -> None:
         self.name, self.settings = settings.name, settings
         self.analysed = 0
-        self._segmenter, self._store, self._evidence = segmenter, store, evidence
+        read_model(settings.model, "cells")  # a wrong model should stop the start, not a scan
+        self._store, self._evidence = store, evidence
         self._judged: dict[str, Signature] = store.recall(f"frames/{self.name}", {})
         self.last_scan: dict[str, Any] | None = store.recall(f"scan/{self.name}", None)
         self._new: dict[str, tuple[Signature, float]] = {}
@@ -59,13 +57,15 @@ class Crane:
             try:
                 self.poll()
             except OSError as error:
-                trouble = "offline", f"{error.filename or self.settings.folder}: {error.strerror}"
+                place = error.filename or self.settings.folder
+                trouble = "offline", _as_text(f"{place}: {error.strerror}")
             except Exception:  # one crane's trouble must not stop the site
                 trouble = "failed", "a scan could not be analysed; see the log"
                 if trouble != self._trouble:
                     log.exception("%s: a scan could not be analysed", self.name)
             self._trouble, self._looked = trouble, time.monotonic()
-            stop.wait(min(self.settings.settle_s / (1 if trouble else 4), 5.0))
+            failed = trouble and trouble[0] == "failed"  # trying again costs a whole scan
+            stop.wait(self.settings.settle_s if failed else min(self.settings.settle_s / 4, 5.0))
 
     def check(self) -> None:
         now, timeout_s = time.monotonic(), self.settings.timeout_s
@@ -107,7 +107,7 @@ class Crane:
         found, folders = {}, [self.settings.folder]
         while folders:
             for path in folders.pop().iterdir():
-                if is_hidden(path) or path.name.lower() in _MANIFESTS:
+                if is_hidden(path) or path.name.lower() in MANIFEST_NAMES:
                     continue
                 if path.is_dir() and not path.is_symlink():
                     folders.append(path)
@@ -118,18 +118,19 @@ class Crane:
 
     def _judge(self, frames: list[Path]) -> None:
         scan_id, taken_at = uuid.uuid4().hex, time.time()
-        reading = self.settings.model_dump(include={"scale", "offset", "emissivity"})
+        reading = asdict(self.settings.reading)
         keep = self._evidence.has_room()
         with tempfile.TemporaryDirectory(prefix="thermask-") as scratch:
-            lot = Path(scratch) / "in" / frames[0].parent.name
+            lot = Path(scratch) / "in" / _as_text(frames[0].parent.name)
             lot.mkdir(parents=True)
             for path in frames + self._manifest(frames[0].parent):
-                shutil.copy(path, lot)
+                shutil.copyfile(path, lot / _as_text(path.name))
             out = (self._evidence.folder if keep else Path(scratch)) / scan_id
             try:
-                result = run_cells(lot, out, model=self._segmenter, **reading)
+                result = _run_apart(lot, out, self.settings.model, reading)
             except InputError as error:
-                self._unjudged.set("unjudged", str(error).replace(str(lot), str(frames[0].parent)))
+                cause = str(error).replace(str(lot), str(frames[0].parent))
+                self._unjudged.set("unjudged", _as_text(cause))
                 return
         if keep:
             self._evidence.added(scan_id)
@@ -149,7 +150,9 @@ class Crane:
             self._unjudged.set(None)
 
     def _manifest(self, folder: Path) -> list[Path]:
-        places = [place / name for place in (folder, self.settings.folder) for name in _MANIFESTS]
+        places = [
+            place / name for place in (folder, self.settings.folder) for name in MANIFEST_NAMES
+        ]
         return [path for path in places if path.is_file()][:1]
 
     def _record_faults(self, result: dict[str, Any], scan_id: str, taken_at: float) -> None:
@@ -176,6 +179,29 @@ class Crane:
         for event in earlier:
             if event.details["cell"] in judged:  # a cell that was not seen has not been cleared
                 self._store.end(event.id, taken_at, "cleared")
+
+
+def _run_apart(lot: Path, out: Path, model: str, reading: dict[str, Any]) -> dict[str, Any]:
+    """In a process of its own: in this one, a scan would hold the GIL against the gas cameras."""
+    with ProcessPoolExecutor(
+        mp_context=multiprocessing.get_context("spawn"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        max_workers=1,
+        max_tasks_per_child=1,
+    ) as worker:
+        return worker.submit(_run, lot, out, model, reading).result()
+
+
+def _run(lot: Path, out: Path, model: str, reading: dict[str, Any]) -> dict[str, Any]:
+    from thermask.runs.cells import run_cells
+
+    return run_cells(lot, out, model=model, **reading)
+
+
+def _as_text(name: str) -> str:
+    """A file's name need not be Unicode, but the store's and the page's text must be."""
+    return name.encode(errors="backslashreplace").decode().replace("\\udc", "%")
 
 
 def _apart(event: Event, fault: dict[str, Any]) -> float:

@@ -52,7 +52,8 @@ class Courier:
                 news.wait(1.0)
             else:
                 news.wait(backoff.pause_s())
-        self.deliver()
+        if not self.problem:  # or stopping would wait on a dead target
+            self.deliver()
 
     def deliver(self) -> bool:
         """Send what is waiting; True if nothing is left."""

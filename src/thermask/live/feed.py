@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from pydantic import SecretStr
@@ -102,7 +102,8 @@ class Feed(_Link):
         self._video = None
         if not is_address(settings.source):
             visible = settings.visible.get_secret_value() if settings.visible else None
-            self._video = read_video(settings.source.get_secret_value(), visible, settings.fps)
+            path = settings.source.get_secret_value()
+            self._video = read_video(path, visible, settings.fps, **asdict(settings.reading))
         elif settings.visible:
             self.twin = Twin(settings, settings.visible)
         self._waiting: deque[Picture] = deque()
@@ -147,7 +148,7 @@ class Feed(_Link):
                 self._changed.notify()
 
     def _receive(self, stop: threading.Event) -> Iterator[tuple[Frame, float] | None]:
-        converter = FrameConverter(self.name, warn=lambda message: log.warning("%s", message))
+        converter = FrameConverter(self.name, **asdict(self._settings.reading))
         for arrival in self._arrivals(stop):
             if arrival is None:
                 yield None

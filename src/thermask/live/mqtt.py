@@ -66,7 +66,7 @@ class Broker:
     def send(self, message: Message) -> None:
         if (client := self._client) is None:
             raise Unreachable(self.problem or "not connected")
-        self._answers = answers = queue.SimpleQueue()
+        self._answers = answers = queue.SimpleQueue[tuple[int, ReasonCode]]()
         sent = client.publish(f"{self._topic}/events", message.body, qos=1)
         deadline = time.monotonic() + _ACKNOWLEDGE_S
         try:

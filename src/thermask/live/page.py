@@ -222,7 +222,8 @@ class Page:
         if self._watch.site.page.token is None:
             return redirect("/", 303)
         tried = request.method == "POST"
-        if tried and (response := self._access.sign_in(request.form.get("token", ""), "/")):
+        token, then = request.form.get("token", ""), request.args.get("then", "")
+        if tried and (response := self._access.sign_in(token, then)):
             return response
         return self._render("sign_in.html", site="", wrong=tried), 401 if tried else 200
 

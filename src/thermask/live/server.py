@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sqlite3
 import threading
 import warnings
 from pathlib import Path
@@ -11,7 +12,7 @@ import waitress
 
 from thermask.errors import InputError, ThermaskWarning
 from thermask.live.page import MAX_REQUEST_BYTES, Page
-from thermask.live.site import read_site
+from thermask.live.site import Site, read_site
 from thermask.live.watch import Watch
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,13 @@ def serve(site_file: Path) -> None:
     """Watch the site until Ctrl-C or SIGTERM. Call it from the main thread."""
     site = read_site(site_file)
     _log_to_screen()
+    try:
+        _serve(site, site_file)
+    except sqlite3.DatabaseError as error:
+        raise InputError(site.data or "", f"the event store cannot be read ({error})") from None
+
+
+def _serve(site: Site, site_file: Path) -> None:
     host, port = site.page.host, site.page.port
     with Watch(site) as watch:
         try:

@@ -15,10 +15,13 @@ from pydantic import (
     Field,
     SecretStr,
     StringConstraints,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
-from thermask.errors import InputError
+from thermask.errors import InputError, ThermaskError
+from thermask.io.options import ReadOptions
 from thermask.io.settings import read_toml
 from thermask.live.zones import Zone
 
@@ -62,6 +65,13 @@ def _check_source(source: SecretStr) -> SecretStr:
     return _check_address(source, _CAMERA_SCHEMES) if is_address(source) else source
 
 
+def _check_reading(given: Any, build: ValidatorFunctionWrapHandler) -> ReadOptions:
+    try:
+        return build(given)
+    except ThermaskError as error:
+        raise ValueError(error) from None  # so that the message names the file and the key
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -72,6 +82,7 @@ def is_loopback(host: str) -> bool:
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
 Source = Annotated[Secret, AfterValidator(_check_source)]
+Reading = Annotated[ReadOptions, WrapValidator(_check_reading)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -90,6 +101,7 @@ class CameraSettings(_Table):
     min_area_px: Annotated[int, Field(gt=0)] | None = None
     min_duration_s: Annotated[float, Field(gt=0, le=120)] | None = None
     timeout_s: Annotated[float, Field(ge=1, le=3600)] = 7.0
+    reading: Reading = ReadOptions()
     zones: list[Zone] = []
 
     @model_validator(mode="after")
@@ -116,9 +128,7 @@ class CraneSettings(_Table):
     model: str = "default"
     settle_s: Positive = 30.0
     timeout_s: Positive | None = None
-    scale: Positive | None = None
-    offset: Annotated[float, Field(allow_inf_nan=False)] | None = None
-    emissivity: Annotated[float, Field(gt=0, le=1)] | None = None
+    reading: Reading = ReadOptions()
 
 
 class MqttSettings(_Table):

@@ -124,7 +124,7 @@ class Store:
             news.set()
         if message_type in ("start", "end"):
             why = event.ended_by or event.details.get("cause") or event.tag
-            what = f"{event.title} {message_type}ed" + (f" ({why})" if why else "")
+            what = f"{event.title}: {message_type}" + (f" ({why})" if why else "")
             log.info("%s: %s", event.camera or event.site, what)
         return event
 

@@ -8,12 +8,13 @@ import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import cv2
 
 from thermask.errors import InputError, ThermaskError
 from thermask.live.camera import Camera
+from thermask.live.crane import Crane
 from thermask.live.delivery import Courier
 from thermask.live.event import FAULTS
 from thermask.live.evidence import EvidenceDisk
@@ -24,9 +25,6 @@ from thermask.live.site import Site
 from thermask.live.store import Store
 from thermask.live.webhook import Webhook
 from thermask.plume.segmenter import PlumeSegmenter
-
-if TYPE_CHECKING:
-    from thermask.live.crane import Crane
 
 log = logging.getLogger(__name__)
 _CHECK_S = 0.25
@@ -58,7 +56,8 @@ class Watch:
             self.evidence = EvidenceDisk(site.data / "evidence", site.evidence, store)
             self._disk = Alarm(store, "")
             self._add_couriers(cleanup)
-            self._add_cranes()
+            for crane in site.cranes:
+                self.cranes[crane.name] = Crane(crane, store, self.evidence)
             for camera, feed in zip(site.cameras, feeds, strict=True):
                 assert segmenter is not None
                 self.cameras[camera.name] = Camera(camera, feed, segmenter, store, self.evidence)
@@ -84,16 +83,8 @@ class Watch:
             cleanup.callback(hook.close)
             self.couriers.append(Courier(store, "webhook", hook.send))
 
-    def _add_cranes(self) -> None:
-        for crane in self.site.cranes:
-            from thermask.cells.segmenter import CellSegmenter  # a gas site need not load these
-            from thermask.live.crane import Crane
-
-            segmenter = CellSegmenter.load(crane.model)
-            self.cranes[crane.name] = Crane(crane, segmenter, self.store, self.evidence)
-
     @property
-    def watchers(self) -> "list[Camera | Crane]":
+    def watchers(self) -> list[Camera | Crane]:
         return [*self.cameras.values(), *self.cranes.values()]
 
     def delivery_problem(self, courier: Courier) -> str | None:
