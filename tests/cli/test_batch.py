@@ -28,6 +28,16 @@ def write_black(path):
             writer.write(np.zeros((48, 64), np.uint8))
 
 
+def start_batch(folder, **options):
+    """A batch whose one worker has begun on an input."""
+    line = [sys.executable, "-m", "thermask", "batch", "plume", "in", "--out", "out", "--jobs", "1"]
+    batch = subprocess.Popen(line, cwd=folder, **options)
+    while not any(folder.glob("out/.unfinished/*")):
+        assert batch.poll() is None
+        time.sleep(0.02)
+    return batch
+
+
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory, command):
     folder = tmp_path_factory.mktemp("survey")
@@ -105,11 +115,7 @@ def test_a_users_files_are_never_replaced(tmp_path, command, theirs):
 def test_a_killed_worker_costs_no_result(survey, tmp_path):
     (tmp_path / "in").mkdir()
     shutil.copy(survey[0] / f"in/{LEAK}.mp4", tmp_path / "in/a.mp4")
-    line = [sys.executable, "-m", "thermask", "batch", "plume", "in", "--out", "out", "--jobs", "1"]
-    with subprocess.Popen(line, cwd=tmp_path) as batch:
-        while not any(tmp_path.glob("out/.unfinished/*")):
-            assert batch.poll() is None
-            time.sleep(0.02)
+    with start_batch(tmp_path) as batch:
         children = psutil.Process(batch.pid).children()
         (worker,) = (child for child in children if "popen_loky" in " ".join(child.cmdline()))
         worker.kill()
@@ -119,6 +125,17 @@ def test_a_killed_worker_costs_no_result(survey, tmp_path):
         for run in (tmp_path / "out/a", survey[0] / "out" / LEAK)
     )
     assert ours == undisturbed
+
+
+def test_a_killed_batch_takes_its_workers_along_and_can_be_run_again(survey, tmp_path, command):
+    (tmp_path / "in").mkdir()
+    shutil.copy(survey[0] / "in/day 1/quiet.mp4", tmp_path / "in")
+    with start_batch(tmp_path, stdout=subprocess.PIPE) as batch:
+        batch.kill()
+        batch.communicate(timeout=60)  # the workers hold the pipe open for as long as they live
+    assert command("batch", "plume", "in", "--out", "out", cwd=tmp_path).returncode == 0
+    made = {path.name for path in (tmp_path / "out").iterdir()}
+    assert made == {"quiet", "index.html", "index.csv"}
 
 
 def test_cells_takes_scans_and_single_stills(tmp_path, command):

@@ -16,6 +16,13 @@ def test_a_one_frame_puff_survives_at_its_time(frames):
     )
 
 
+def test_a_dropped_frame_is_bridged_but_an_outage_is_not():
+    timeline = GasTimeline(1.0)
+    for time_s in (0, 2, 7):
+        timeline.push(time_s, 5)
+    assert timeline.areas_px == [5, 5, 5, 0, 0, 0, 0, 5]
+
+
 def test_ticks_are_round():
     assert [label for _, label in ticks(147)] == ["0:00", "0:30", "1:00", "1:30", "2:00"]
     assert [label for _, label in ticks(86_400)][:2] == ["0 h 00", "4 h 00"]

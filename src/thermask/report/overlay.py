@@ -39,7 +39,7 @@ def draw_plume(
         A new (height, width, 3) uint8 RGB array.
     """
     picture: np.ndarray = cv2.cvtColor(grey8, cv2.COLOR_GRAY2RGB)
-    scale = max(1.0, min(grey8.shape) / 300)
+    scale = max(min(grey8.shape) / 300, 1.0 if min(grey8.shape) >= 200 else 0.65)
     gas = np.ascontiguousarray(mask, bool).view(np.uint8)
     x, y, width, height = cv2.boundingRect(gas)
     if width:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 _MAX_STEPS = 600
+_LONGEST_BRIDGE_S = 2.0
 _TICK_STEPS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
@@ -16,10 +17,12 @@ class GasTimeline:
 
     def push(self, time_s: float, area_px: int) -> None:
         areas = self.areas_px
-        while (step := int(max(time_s, 0) / self.step_s + 1e-6)) >= _MAX_STEPS:
+        while (step := int(max(time_s, 0) / self.step_s + 0.01)) >= _MAX_STEPS:
             areas[:] = [max(areas[i : i + 2]) for i in range(0, len(areas), 2)]
             self.step_s *= 2
-        areas += [0] * (step + 1 - len(areas))
+        skipped = step - len(areas)  # uneven timestamps skip steps, which is no pause in the gas
+        bridged = areas and skipped * self.step_s <= _LONGEST_BRIDGE_S
+        areas += [min(areas[-1], area_px) if bridged else 0] * (skipped + 1)
         areas[step] = max(areas[step], area_px)
 
 

@@ -20,7 +20,8 @@ _CENSUS_EVERY_S = 5.0
 
 def run_on_cluster(tasks: Sequence[Task], address: str) -> Generator[tuple[Task, str | None]]:
     """Yield each task as it ends, with why it failed or None. Dask redoes a lost worker's task."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures come back as lines
+    for name in ("distributed", "distributed.client"):  # failures come back as lines
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

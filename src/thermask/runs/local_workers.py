@@ -1,5 +1,8 @@
 """Batch tasks in processes on this machine."""
 
+import os
+import threading
+import time
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -9,7 +12,6 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from thermask.runs.batch_task import Task, do_task
 
 _ATTEMPTS = 3
-_IDLE_S = 20  # after which a worker leaves, as it must if the batch was killed
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -50,4 +52,16 @@ def run_locally(tasks: Sequence[Task], jobs: int) -> Generator[tuple[Task, str |
 
 def _new_worker(threads: int) -> ProcessPoolExecutor:
     limits = dict.fromkeys(_THREAD_SETTINGS, str(threads))
-    return ProcessPoolExecutor(max_workers=1, timeout=_IDLE_S, env=limits)
+    return ProcessPoolExecutor(1, initializer=_leave_with, initargs=(os.getpid(),), env=limits)
+
+
+def _leave_with(batch: int) -> None:
+    """End this worker if the batch is killed, which gives it no chance to say so."""
+
+    def watch() -> None:
+        while os.getppid() == batch:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere, an orphan's parent id does not change
+        threading.Thread(target=watch, daemon=True).start()

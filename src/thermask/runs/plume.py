@@ -73,7 +73,10 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         {"start_s": round(span.start_s, 3), "end_s": round(span.end_s, 3), "reason": span.reason}
         for span in coverage.not_assessed
     ]
-    length_s, unread = max(round(recording.end_s, 3), 0.001), _unread_frames(video, coverage.frames)
+    length_s = max(round(recording.last_s + 1 / video.fps, 3), 0.001)
+    unread = _unread_frames(video, coverage.frames)
+    if gaps and gaps[-1]["end_s"] >= round(recording.last_s, 3):
+        gaps[-1]["end_s"] = length_s  # the last frame lasts too
     if unread and (promised_s := round((coverage.frames + unread) / video.fps, 3)) > length_s:
         gaps.append({"start_s": length_s, "end_s": promised_s, "reason": "unreadable"})
         length_s = promised_s

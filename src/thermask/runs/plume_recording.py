@@ -28,7 +28,7 @@ class PlumeRecording:
         self.timeline = GasTimeline(1 / overlay.fps)
         self.marked_frames = 0
         self.shape = (0, 0)
-        self.end_s = 0.0
+        self.last_s = 0.0
         self._folder, self._overlay = folder, overlay
         self._masks = folder / "masks" if masks else None
         if self._masks:
@@ -46,7 +46,7 @@ class PlumeRecording:
         self.timeline.push(result.time_s, area)
         self.marked_frames += area > 0
         self.shape = self.shape if any(self.shape) else result.mask.shape
-        self.end_s = result.time_s + 1 / self._overlay.fps
+        self.last_s = result.time_s
 
         changes = self.tracker.push(result)
         grey8, leaks = self._to_grey8(result.frame.thermal), self.tracker.open_events
@@ -54,7 +54,7 @@ class PlumeRecording:
         note = None if result.assessed else f"NOT ASSESSED: {result.reason}"
         picture = draw_plume(grey8, result.mask, leaks, note)
         if (shrink := _LONGEST_OVERLAY_SIDE / max(grey8.shape)) < 1:
-            picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+            picture = cv2.resize(picture, None, fx=shrink, fy=shrink)
         self._overlay.write(picture, result.time_s)
         rank = (result.assessed, area if leaks else 0)
         if self._cover is None or rank > self._cover[0]:

@@ -33,11 +33,14 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
         status, area = "leak", video["width"] * video["height"]
         score = sum((e["end_s"] - e["start_s"]) * e["peak_area_px"] / area for e in events)
         headline = f"{len(events)} leak{'s' * (len(events) > 1)} found"
-        detail = f"First seen at {clock(min(event['start_s'] for event in events))}."
+        first_s, last_s = min(e["start_s"] for e in events), max(e["end_s"] for e in events)
+        detail = f"First seen at {clock(first_s)}, and last at {clock(last_s)}."
         if share < 0.5:
             headline = f"Mostly not assessed; {headline} in the rest"
         if share < ENOUGH_ASSESSED:
             detail += f" Only {percent}% of the video could be judged, so there may be more. {why}"
+    elif video["frames"] == 1:
+        headline, detail = "Not assessed", "Gas shows by its motion, and this is a single frame."
     elif not video["assessed_frames"]:
         headline, detail = "Not assessed", f"No part of the video could be judged. {why}"
     elif share < ENOUGH_ASSESSED:
