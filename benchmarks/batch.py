@@ -11,7 +11,7 @@ from pathlib import Path
 from distributed import LocalCluster
 from plume_command import time_command, write_clip
 
-CLIPS, FRAMES = 6, 900
+CLIPS, FRAMES = 4, 900
 
 
 def main():

@@ -14,9 +14,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 CLIPS = {
-    "320x240, simulated": (450, (320, 240)),
-    "The same, ten times as long": (4500, (320, 240)),
-    "640x512, simulated": (600, (640, 512)),
+    "320x240, simulated": (300, (320, 240)),
+    "The same, ten times as long": (3000, (320, 240)),
+    "640x512, simulated": (450, (640, 512)),
 }
 
 

@@ -50,10 +50,17 @@ def batch(
             for message in entry.warnings:
                 print(f"thermask: warning: {message}", file=sys.stderr)
 
-    options = reading | {"jobs": jobs, "scheduler": scheduler, "masks": masks, "fps": fps}
+    options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "masks": masks, "fps": fps}
     with progress_bar(f"batch {job}") as progress:
         entries = run_batch(
-            job.value, folder, out, model=model, progress=progress, on_entry=tell, **options
+            job.value,
+            folder,
+            out,
+            model=model,
+            progress=progress,
+            on_entry=tell,
+            **options,
+            **reading,
         )
     reused = sum(entry.reused for entry in entries)
     print(tally(entries) + (f" ({reused} skipped as already finished)" if reused else ""))

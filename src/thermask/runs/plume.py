@@ -69,7 +69,7 @@ def run_plume(
 
 def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
     events, coverage, timeline = recording.finish(), recording.coverage, recording.timeline
-    gaps = [
+    gaps: list[dict[str, Any]] = [
         {"start_s": round(span.start_s, 3), "end_s": round(span.end_s, 3), "reason": span.reason}
         for span in coverage.not_assessed
     ]

@@ -38,6 +38,7 @@ def test_packed_runs_equal_pycocotools(tmp_path, save, seed):
     assert np.array_equal(read_one(tmp_path, save, runs, shape), mask)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 @pytest.mark.parametrize("seed", range(5))
 def test_polygons_agree_with_pycocotools(tmp_path, save, seed):
     random = np.random.default_rng(seed)

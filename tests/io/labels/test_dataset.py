@@ -84,7 +84,7 @@ def test_check_names_each_bad_file(tmp_path, save, truth):
         "images/torn.png: ",
         "masks/twice.png: fits both twice.jpg and twice.png",
         "masks/orphan.png: has no picture",
-        "masks/junk.png: not a readable mask",
+        "masks/junk.png: not a picture",
         "masks/clip/3.png: past the end of clip.mp4",
     ):
         assert part in message

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from thermask.errors import InputError
+from thermask.errors import InputError, ThermaskWarning
 from thermask.io.labels import IGNORE, read_dataset
 
 VOC_COLOURS = np.zeros((256, 3), np.uint8)
@@ -100,6 +100,14 @@ def test_cvat_export_whose_background_is_neither_first_nor_black(tmp_path, save,
     dataset = read_dataset(tmp_path)
     assert (dataset.format, dataset.class_names) == ("CVAT", ("background", "anode", "gas: cold"))
     assert np.array_equal(labels_of(tmp_path)["frame_000000"], truth)
+
+
+def test_a_binary_mask_among_class_masks_is_pointed_out(tmp_path, save, truth):
+    for name, mask in {"a": truth, "b": truth > 0}.items():
+        save(f"images/{name}.png")
+        save(f"masks/{name}.png", mask)
+    with pytest.warns(ThermaskWarning, match=r"b\.png: holds only 0 and 255"):
+        assert labels_of(tmp_path)["b"].max() == IGNORE
 
 
 def test_shades_that_name_no_class_are_refused(tmp_path, save, truth):

@@ -1,10 +1,14 @@
-"""Finding a data set's files."""
+"""Finding and opening a data set's files."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from PIL import Image
+
+from thermask.io.limits import check_pixels
 from thermask.io.paths import is_hidden, natural_key
+from thermask.io.source import decoding
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -24,3 +28,11 @@ def subfolder(folder: Path, *names: str) -> Path | None:
     """The first of `names` that is a folder in `folder`, in whatever case it is spelt."""
     present = {path.name.casefold(): path for path in folder.iterdir() if path.is_dir()}
     return next((present[name.casefold()] for name in names if name.casefold() in present), None)
+
+
+def open_picture(path: Path) -> Image.Image:
+    """A mask or a photo, as it is stored: the thermal readers would turn colours into heat."""
+    with decoding(path, "not a picture, or a damaged one"), Image.open(path) as picture:
+        check_pixels(path, *picture.size)
+        picture.load()
+    return picture

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from thermask.errors import InputError
 from thermask.frame import Frame
 from thermask.io.image import read_image
 from thermask.io.labels.annotation import Annotation, Listing, without_suffix
 from thermask.io.labels.clips import Clip, StillsClip, VideoClip
-from thermask.io.labels.files import subfolder
+from thermask.io.labels.files import open_picture, subfolder
 from thermask.io.labels.mask_folders import GAS_DB
 from thermask.io.paths import is_video, list_stills
 from thermask.io.video import read_video
@@ -142,22 +141,13 @@ def _numbered_frames(
     for picture, number in zip(pictures, numbers, strict=True):
         frame = replace(read(picture), time_s=(number - numbers[0]) / (fps or _STILLS_FPS))
         if twin := twins.get(picture.stem):
-            frame = replace(frame, visible=np.asarray(_open(twin).convert("RGB")))
+            frame = replace(frame, visible=np.asarray(open_picture(twin).convert("RGB")))
         yield frame
-
-
-def _open(path: Path) -> Image.Image:
-    try:
-        with Image.open(path) as picture:
-            picture.load()
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(path, "not a picture, or a damaged one") from error
-    return picture
 
 
 def _read_gas_db(path: Path, **reading: Any) -> Frame:
     """Gas-DB keeps the visible picture in R, G and B, and the thermal one in the alpha channel."""
-    if path.suffix.lower() == ".png" and (picture := _open(path)).mode == "RGBA":
+    if path.suffix.lower() == ".png" and (picture := open_picture(path)).mode == "RGBA":
         pixels = np.asarray(picture)
         if pixels[..., 3].min() < 255:
             return Frame(pixels[..., 3].copy(), visible=pixels[..., :3].copy())

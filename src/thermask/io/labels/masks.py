@@ -4,6 +4,7 @@ One mask alone cannot say: 255 is the object in a binary set, and "ignore" in a 
 a mask shows nothing else.
 """
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +13,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from thermask.errors import InputError
+from thermask.errors import InputError, ThermaskWarning
 from thermask.io.labels.annotation import IGNORE, Annotation, Listing, Shape
 from thermask.io.labels.classes import Classes, Colour, is_background, listed_names, read_labelmap
+from thermask.io.labels.files import open_picture
 
 Value = int | Colour
 _BLACK = (0, 0, 0)
@@ -60,6 +62,11 @@ def add_masks(listing: Listing, folder: Path, masks: Mapping[Path, Path]) -> Non
     in_colour = {s.path for s in surveys if by_colour.keys() >= set(s.colours.values())}
     numbers = _numbers([s for s in surveys if s.path not in in_colour], names, has_labelmap)
     highest = max((n for n in numbers.values() if n != IGNORE), default=0)
+
+    with_255 = [s for s in surveys if 255 in s.colours and s.path not in in_colour]
+    if with_255 and numbers[255] == IGNORE and all(s.colours.keys() <= {0, 255} for s in with_255):
+        cause = "holds only 0 and 255; as the data set has several classes, 255 is read as ignore"
+        warnings.warn(f"{with_255[0].path}: {cause}", ThermaskWarning, stacklevel=2)
 
     listing.named = bool(names)
     if has_labelmap:
@@ -126,11 +133,7 @@ def _unknown(values: list[Value], named: bool) -> str:
 
 def _read(path: Path) -> Image.Image:
     """The mask as palette indices, grey values or RGB, with transparent pixels black."""
-    try:
-        with Image.open(path) as mask:
-            mask.load()
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(path, "not a readable mask picture") from error
+    mask = open_picture(path)
     if mask.mode == "P":
         return mask
     pixels = np.asarray(mask if len(mask.getbands()) == 1 else mask.convert("RGBA"))
