@@ -74,14 +74,14 @@ def test_photo_survives_copies(flir, save, truth):
         np.testing.assert_allclose(copy.visible, photo, atol=3)
 
 
-@pytest.mark.filterwarnings("ignore:.*outside the calibrated range")
 def test_sequence_has_its_own_frames_and_times(flir, save, truth):
     times = [0, 0.1, 0.2, 0.75, 0.85]
     counts = [flir.counts(truth + i) for i in range(5)]
     frames = [flir.fff(c, time_s=1.7e9 + t) for c, t in zip(counts, times, strict=True)]
     frames[1] = frames[1][:5000] + frames[0][:64] + frames[1][5064:]  # a header among the pixels
     video = read_video(save("a.seq", b"\0\0\0".join(frames)))
-    read = list(video)
+    with pytest.warns(ThermaskWarning, match="outside the calibrated range"):  # those pixels
+        read = list(video)
     assert (video.frame_count, video.fps) == (5, 10)
     assert [frame.time_s for frame in read] == pytest.approx(times, abs=1e-4)
     assert [np.median(f.thermal - truth) for f in read] == pytest.approx(range(5), abs=ONE_COUNT)

@@ -8,6 +8,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from thermask.frame import Frame
@@ -43,9 +44,11 @@ class FrameConverter:
 
     def convert(self, frame: av.VideoFrame, time_s: float) -> Frame:
         turns = round(frame.rotation / 90) % 4
-        if frame.format.name in _PLANAR_OF:
-            frame = self._unpacker.reformat(frame, format=_PLANAR_OF[frame.format.name], threads=1)
-        kind, bits = _layout(frame.format.name)
+        name = frame.format.name
+        if name in _PLANAR_OF:
+            name = _PLANAR_OF[name]
+            frame = self._unpacker.reformat(frame, format=name, threads=1)
+        (kind, bits, sample), planes = _layout(name), frame.planes
 
         def upright(pixels: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
@@ -63,24 +66,26 @@ class FrameConverter:
 
         if self.pixels.photo:
             return self.pixels.convert(converted(), time_s)
-        if kind == "other" or frame.planes[0].line_size < 0:  # or stored bottom-up
+        if kind == "other" or planes[0].line_size < 0:  # or stored bottom-up
             return self.pixels.convert(converted("rgb48le" if bits > 8 else "rgb24"), time_s)
-        luma = _plane(frame, 0)
+        luma = _view(planes[0], sample)
         if kind == "grey":
             return self.pixels.convert(upright(luma.copy()), time_s)
-        neutral = self.pixels.heat.palette is GREY and _is_neutral(frame, bits)
+        neutral = self.pixels.heat.palette is GREY and all(
+            _is_neutral(_view(plane, sample), bits) for plane in planes[1:3]
+        )
         if bits > 8:
             return self.pixels.convert(upright(luma.copy()) if neutral else converted(), time_s)
-        full = self._is_full_range(frame, luma)
+        full = (
+            name.startswith("yuvj") or frame.color_range == ColorRange.JPEG or self._overflows(luma)
+        )
         brightness = upright(luma.copy() if full else cv2.LUT(luma, _FULL_RANGE))
         if neutral:
             return self.pixels.convert(brightness, time_s)
         return self.pixels.convert_colour(brightness, converted, time_s)
 
-    def _is_full_range(self, frame: av.VideoFrame, luma: np.ndarray) -> bool:
-        if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
-            return True
-        # Some cameras use 0-255 without saying so. Stretching that would clip the cold sky away.
+    def _overflows(self, luma: np.ndarray) -> bool:
+        """Some cameras use 0-255 without saying so. Stretching that would clip the cold sky."""
         if not self._fills_range and self._count % _FRAMES_BETWEEN_RANGE_CHECKS == 0:
             sample = luma[::5, ::5]
             outside = ((sample > 0) & (sample < 8)) | ((sample > 243) & (sample < 255))
@@ -90,26 +95,21 @@ class FrameConverter:
 
 
 @cache
-def _layout(name: str) -> tuple[str, int]:
-    """Whether a pixel format is "grey", planar "yuv" or "other", and its depth."""
+def _layout(name: str) -> tuple[str, int, np.dtype]:
+    """Whether a pixel format is "grey", planar "yuv" or "other"; its depth; its samples' type."""
     kind = "grey" if name.startswith("gray") else "yuv" if name.startswith("yuv") else "other"
-    return kind, av.VideoFormat(name).components[0].bits
-
-
-def _plane(frame: av.VideoFrame, index: int) -> np.ndarray:
-    """A view of the decoder's own memory. Going through swscale would take several times longer."""
-    name = frame.format.name
-    bits = _layout(name)[1]
+    bits = av.VideoFormat(name).components[0].bits
     order = ">" if name.endswith("be") else "<"
-    kind = np.dtype(f"{order}{'f' if name.startswith('grayf') else 'u'}{(bits + 7) // 8}")
-    plane = frame.planes[index]
-    return np.ndarray((plane.height, plane.width), kind, plane, 0, (plane.line_size, kind.itemsize))
+    number = "f" if name.startswith("grayf") else "u"
+    return kind, bits, np.dtype(f"{order}{number}{max(1, (bits + 7) // 8)}")
 
 
-def _is_neutral(frame: av.VideoFrame, bits: int) -> bool:
-    middle, slack = 2 ** (bits - 1), 8 * 2 ** (bits - 8)
-    for index in (1, 2):
-        sample = _plane(frame, index)[::4]
-        if sample.min() < middle - slack or sample.max() > middle + slack:
-            return False
-    return True
+def _view(plane: VideoPlane, sample: np.dtype) -> np.ndarray:
+    """The decoder's own memory. Going through swscale would take several times as long."""
+    shape, strides = (plane.height, plane.width), (plane.line_size, sample.itemsize)
+    return np.ndarray(shape, sample, plane, 0, strides)  # type: ignore[arg-type]
+
+
+def _is_neutral(chroma: np.ndarray, bits: int) -> bool:
+    low, high, _, _ = cv2.minMaxLoc(chroma[::4].astype(chroma.dtype.newbyteorder("=")))
+    return low >= 120 << (bits - 8) and high <= 136 << (bits - 8)

@@ -1,6 +1,5 @@
 """From the times that files give to times that start at zero and always rise."""
 
-import copy
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,8 +40,8 @@ def rate_of(times_s: Sequence[float]) -> float | None:
 
 def retimed(frame: Frame, time_s: float) -> Frame:
     """Like `dataclasses.replace`, but an embedded photo that is not yet decoded stays so."""
-    moved = copy.copy(frame)
-    vars(moved)["time_s"] = time_s
+    moved = object.__new__(type(frame))
+    vars(moved).update(vars(frame), time_s=time_s)
     return moved
 
 

@@ -8,13 +8,13 @@ TO_CELSIUS = {"celsius": (1.0, 0.0), "fahrenheit": (5 / 9, -160 / 9), "kelvin": 
 # Tables in a Windows code page arrive with their other bytes escaped.
 DEGREE = "(?:[°º˚?\ufffd\udcb0\udcba]|\udca1\udce3)"
 _KEYWORD = r"(?:\bunits?|einheit|unit[eé]|unidad|单位)"
+_CHINESE = ("单位", "℃", "℉", "摄氏", "华氏", "开尔文", "开氏")  # exports hold them in GBK
 _PATH = re.compile(r"\\|/.*/|\.\w{3,4}$")
 
 
 def _spellings(letter: str, names: str) -> re.Pattern[str]:
-    in_gbk = names.encode("gbk").decode("utf-8", "surrogateescape")
     return re.compile(
-        rf"{names}|{in_gbk}|(?:{DEGREE}|(?<![a-z])deg(?:rees?)?\.?|\bgrad)[ _]?{letter}\b"
+        rf"{names}|(?:{DEGREE}|(?<![a-z])deg(?:rees?)?\.?|\bgrad)[ _]?{letter}\b"
         rf"|[(\[]\s*{letter}\s*[)\]]"
         rf"|(?:{_KEYWORD}|\btemp(?:eratures?)?)(?:\W+in)?[\W_]+{letter}\b(?![-/])",
         re.IGNORECASE,
@@ -39,6 +39,8 @@ def stated_units(rows: Iterable[list[str]]) -> set[str]:
     of_settings: set[str] = set()
     for row in rows:
         line = " ".join(cell for cell in row if cell and not _PATH.search(cell[:300]))[:300]
+        stored = line.encode("utf-8", "surrogateescape")
+        line += "".join(f" {word}" for word in _CHINESE if word.encode("gbk") in stored)
         for unit, spelling in _SPELLINGS.items():
             if not (found := spelling.search(line)):
                 continue

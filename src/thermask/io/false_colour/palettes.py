@@ -10,6 +10,7 @@ _STOPS = {
     "iron": "00000e 210075 5d009f 9103a7 ba1694 d8316c f05440 fe7818 ff9c00 ffbf00 ffdf26 fef574"
     " f4ffff",
     "ironbow": "000000 20008c 7d009d c00f95 e34a25 f28000 fdb800 ffe64c ffffff",
+    "ironbow-plain": "000008 3c0090 b00c94 ec5410 ffb800 fffff4",
     "rainbow": "010349 001a67 013d9a 0056c6 0171df 078cb1 42ab3c 8ec608 d4d702 ead307 fcb812"
     " ff881e fc2d38 f8194e fa616e ffa896 ffe7cd",
     "rainbow-hc": "000000 440044 930091 d700d6 b400d5 6f00be 2200a4 0022a3 0067ba 00aad2 00dbd5"
