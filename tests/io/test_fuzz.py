@@ -51,7 +51,7 @@ def mutations(data, seed):
 def seeds(tmp_path_factory, flir, scene, clip, write_movie):
     folder = tmp_path_factory.mktemp("seeds")
     celsius, frames = 20 + 30 * scene[::15, ::16], clip[:4, :32, :48]
-    counts, colour = flir.counts(celsius), colormaps["jet"](scene[::3, ::4], bytes=True)[..., :3]
+    counts, colour = flir.counts(celsius), colormaps["jet"](scene[::4, ::5], bytes=True)[..., :3]
     rows = "".join(
         f"{i};" + ";".join(f"{v:.1f}" for v in row) + "\n" for i, row in enumerate(celsius)
     )

@@ -108,6 +108,12 @@ def test_missing_cell_changes_no_other(save, token, place):
     assert np.count_nonzero(abs(error) > 1e-4) == 1 and abs(error[place]) < 6
 
 
+def test_numbered_column_without_values_keeps_its_place(save):
+    with pytest.warns(ThermaskWarning, match="filled in"):
+        frame = read_image(save("a.csv", "\n".join([NUMBERS, *lines(CELSIUS[:, :9], after=",")])))
+    assert frame.thermal.shape == (8, 10)
+
+
 @pytest.mark.parametrize("second", [["Frame 2"], [""], ["Frame 1"]])
 def test_several_frames(save, second):
     text = "\n".join(["Frame 1", *lines(), *second, *lines(CELSIUS + 1)])

@@ -80,6 +80,8 @@ class Layout:
         rows = self._matrix_rows(numeric)
         self._has_fractions = any((np.modf(row.values)[0] != 0).any() for row in rows[-3:])
         if len(rows) > 1 and self._numbers_the_columns(rows[0]):
+            if rows[0].end <= len(rows[1].cells):  # it also counts a last column that is empty
+                self.end = max(self.end, rows[0].end)
             rows = [row for row in rows if row.cells != rows[0].cells] or rows
         self._settle_columns(rows)
         self.frames = self._split(rows)

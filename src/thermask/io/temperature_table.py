@@ -20,7 +20,7 @@ _MOST_ROWS_A_COLUMN = 12  # beyond it, the table is a list: a log, or x, y and t
 
 def open_table(path: Path) -> Source:
     sheets = read_sheets(path, "surrogateescape")  # digits are the same in every code page
-    lines = max(sheets, key=lambda rows: sum(map(len, rows)))
+    lines = sheets[0]
     layout = Layout(path, lines)
     height, width = len(layout.frames[0]), layout.end - layout.start
     if min(width, height) < 2 or height > _MOST_ROWS_A_COLUMN * width:

@@ -24,7 +24,7 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([., '\xa0\u202f])\d{3})(?:\1\d{3})*(?:(?
 def read_rows(path: str | Path) -> list[list[str]]:
     """Every row as stripped text, without trailing empty cells; a blank line gives `[]`.
 
-    The delimiter is found from the text. Of a workbook, the first sheet in use is read.
+    The delimiter is found from the text. Of a workbook, the fullest sheet is read.
     """
     rows = read_sheets(Path(path))[0]
     for row in rows:
@@ -34,7 +34,7 @@ def read_rows(path: str | Path) -> list[list[str]]:
 
 
 def read_sheets(path: Path, errors: str = "strict") -> list[list[list[str]]]:
-    """The rows of each visible sheet in use, with their empty cells. A text file is one sheet.
+    """The rows, empty cells and all, of each visible sheet, fullest first. Text is one sheet.
 
     Args:
         errors: What to do with bytes that are not Unicode, as for `bytes.decode`.
@@ -43,7 +43,8 @@ def read_sheets(path: Path, errors: str = "strict") -> list[list[list[str]]]:
     data = path.read_bytes()
     if data.startswith(b"PK\x03\x04") or path.suffix.lower() == ".xlsx":
         with decoding(path, "not an XLSX workbook, or a damaged or password-protected one"):
-            return _workbook(path, data) or [[]]
+            sheets = _workbook(path, data) or [[]]
+        return sorted(sheets, key=lambda rows: -sum(sum(map(bool, row)) for row in rows))
     return [_delimited(path, data, errors)]
 
 
@@ -68,7 +69,7 @@ def _delimited(path: Path, data: bytes, errors: str) -> list[list[str]]:
         if delimiter == " ":
             text = re.sub(" +", " ", text)
         _check_cells(path, text.count(delimiter))
-        return [[cell.strip() for cell in row] for row in _split(text, delimiter)]
+        return [list(map(str.strip, row)) for row in _split(text, delimiter)]
 
 
 def _split(text: str, delimiter: str) -> Iterable[list[str]]:

@@ -32,9 +32,10 @@ def find_date_time(text: str) -> float:
 def rate_of(times_s: Sequence[float]) -> float | None:
     """Frames a second, if the times mostly rise. Gaps do not count."""
     steps = np.diff(times_s)
-    if steps.size == 0 or not (typical := np.median(steps)) > 0:
+    rises = steps[steps > 0]
+    if 2 * rises.size <= steps.size:
         return None
-    usual = steps[(steps > 0) & (steps < 1.9 * typical)]
+    usual = rises[rises < 1.9 * np.median(rises)]
     return float(f"{1 / usual.mean():.5g}")
 
 
@@ -50,14 +51,14 @@ def from_zero(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
     origin = math.nan
     last = -1 / fps
     for frame in frames:
-        time_s = frame.time_s - origin
+        time_s = round(frame.time_s - origin, 6)  # a date in seconds is no finer than this
         if not time_s > last:
             # A small step back is jitter; a large one is a clock that was set, or a joined file.
             if not math.isnan(frame.time_s) and not time_s > last - max(_RESET_S, 8 / fps):
                 origin = frame.time_s - (last + 1 / fps)
             time_s = last + 1 / fps
         last = time_s
-        yield retimed(frame, round(time_s, 6))
+        yield retimed(frame, time_s)
 
 
 def evenly(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:

@@ -31,6 +31,7 @@ class HeatRecovery:
         self.palette: Palette | None = named(name) if name in NAMES else GREY
         self._table: ColourTable | None = None
         self._frames_to_check = 0
+        self._colour_allowed = 0.0  # in a grey picture, the share that its logos explain
 
     def from_grey(self, grey: np.ndarray) -> np.ndarray:
         return 255 - grey if self._name == "black-hot" else grey
@@ -51,16 +52,17 @@ class HeatRecovery:
     def _check(self, rgb: np.ndarray) -> None:
         sample = Sample(rgb, 300)
         blank = np.ptp(sample.colours, axis=0).max() < 4
-        self._frames_to_check = 0 if blank and self.palette is GREY else _FRAMES_BETWEEN_CHECKS
-        if self.palette is GREY and not sample.coloured.any():
-            return
-        if self.palette and self.palette is not GREY and (blank or sample.still_fits(self.palette)):
+        coloured_share = float(sample.coloured.mean())
+        self._frames_to_check = _FRAMES_BETWEEN_CHECKS
+        if self.palette is GREY:
+            if blank:  # the first real picture must not be read wrongly
+                self._frames_to_check = 0
+            if coloured_share <= self._colour_allowed:
+                return
+        elif self.palette is not None and (blank or sample.still_fits(self.palette)):
             return
         self.palette, self._table = identify(rgb), None
+        self._colour_allowed = coloured_share + 0.05 if self.palette is GREY else 0
         if self.palette is None:
             self._warn(f"{UNKNOWN_PALETTE}; brightness is used, and may not follow heat")
-        if self.palette in (
-            None,
-            GREY,
-        ):  # a logo on grey would otherwise be searched again and again
             self._frames_to_check = _FRAMES_BETWEEN_SEARCHES

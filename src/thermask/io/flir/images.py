@@ -60,7 +60,7 @@ class FrameWithPhoto(Frame):
         return lazy
 
     @cached_property
-    def visible(self) -> np.ndarray | None:  # type: ignore[override]
+    def visible(self) -> np.ndarray | None:
         try:
             return _decode_photo(*vars(self)["_photo"])
         except InputError as error:

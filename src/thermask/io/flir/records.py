@@ -18,7 +18,7 @@ _ENTRY_BYTES = 32
 _MOST_ENTRIES = 256
 _MOST_RECORD_BYTES = 128 * 2**20
 _PADDING_BYTES = 8  # a length may count padding that the last frame of a file goes without
-_SEARCH_BYTES = 2**16
+_SEARCH_BYTES = 4096
 
 
 @dataclass(frozen=True)
