@@ -26,11 +26,14 @@ class VideoWriter:
 
     Args:
         crf: x264's quality, from 1 (near lossless) to 51.
+        preset: x264's trade of speed against file size.
     """
 
-    def __init__(self, path: str | Path, fps: float, *, crf: int = 20) -> None:
+    def __init__(
+        self, path: str | Path, fps: float, *, crf: int = 20, preset: str = "superfast"
+    ) -> None:
         self.path, self.fps = Path(path), fps
-        self._crf = crf
+        self._crf, self._preset = crf, preset
         self._cleanup = ExitStack()
         self._stream: av.VideoStream | None = None
         self._reformatter = VideoReformatter()
@@ -80,7 +83,7 @@ class VideoWriter:
             av.open(str(staged), "w", format="mp4", options={"movflags": "+faststart"})
         )
         # Without B-frames, uneven timestamps and the clip's length come through exactly.
-        options = {"crf": str(self._crf), "preset": "superfast", "bf": "0"}
+        options = {"crf": str(self._crf), "preset": self._preset, "bf": "0"}
         rate = max(Fraction(self.fps).limit_denominator(1001), Fraction(1, 1000))
         stream = self._file.add_stream("libx264", rate=rate, options=options, time_base=_TICK)
         assert isinstance(stream, av.VideoStream)
