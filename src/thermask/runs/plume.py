@@ -18,7 +18,6 @@ from thermask.runs.plume_verdict import summarise
 from thermask.runs.result_file import write_result
 from thermask.runs.warning_log import recorded_warnings
 
-_OVERLAY_QUALITY = 23
 _COLUMNS = (
     *("id", "start_s", "end_s", "source_x", "source_y", "drift_deg", "peak_area_px", "peak_s"),
     *("confidence", "open_at_end", "still", "clip"),
@@ -50,7 +49,9 @@ def run_plume(
             unused = "this model does not use visible input; it is only shown beside each leak"
             warnings.warn(f"{visible}: {unused}", ThermaskWarning, stacklevel=2)
         with new_folder(out) as folder:
-            with VideoWriter(folder / "overlay.mp4", video.fps, crf=_OVERLAY_QUALITY) as overlay:
+            # Encoding is most of what a run adds to the model's cost; the evidence gets more care.
+            overlay = VideoWriter(folder / "overlay.mp4", video.fps, crf=25, preset="ultrafast")
+            with overlay:
                 recording = PlumeRecording(folder, overlay, masks=masks)
                 for done, frame_result in enumerate(segmenter.segment(video), 1):
                     recording.push(frame_result)

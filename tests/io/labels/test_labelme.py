@@ -77,6 +77,7 @@ def test_each_bad_file_is_named(tmp_path, save):
         "good": sheet(),
         "cut": sheet()[:20],
         "line": sheet(("gas", "line", [[0, 0], [5, 5]])),
+        "nameless": sheet((" ", "polygon", CORNERS)),
         "three": sheet(("gas", "rectangle", CORNERS[:3])),
         "resized": sheet(size=(48, 64)),
     }
@@ -87,7 +88,7 @@ def test_each_bad_file_is_named(tmp_path, save):
     with pytest.raises(InputError) as caught:
         read_dataset(tmp_path)
     message = caught.value.cause
-    assert message.startswith("5 bad files") and "good" not in message
+    assert message.startswith("6 bad files") and "good" not in message
     assert "cut.json: not valid JSON" in message and "'line' is not a known shape" in message
     assert "cannot have 3 points" in message and "orphan.json: has no picture" in message
     assert "resized.json: labels are 64x48 but the picture is 32x24" in message

@@ -4,15 +4,17 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from thermask.errors import InputError
 
 IGNORE = 255
 Shape = tuple[int, int]
+ClassName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Model = TypeVar("Model", bound=BaseModel)
 
 

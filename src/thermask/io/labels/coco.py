@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from skimage.draw import polygon
 
 from thermask.errors import InputError
 from thermask.io.labels.annotation import (
     Annotation,
+    ClassName,
+    Coordinate,
     Listing,
     Shape,
     check_size,
@@ -24,8 +25,6 @@ from thermask.io.labels.files import subfolder
 from thermask.io.labels.grouping import is_test_name
 from thermask.io.paths import is_still
 
-_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
-
 
 class _Runs(BaseModel):
     size: tuple[int, int]
@@ -35,8 +34,8 @@ class _Runs(BaseModel):
 class _Instance(BaseModel):
     image_id: int | str
     category_id: int
-    segmentation: list[list[_Coordinate]] | list[_Coordinate] | _Runs | None = None
-    bbox: list[_Coordinate] | None = None
+    segmentation: list[list[Coordinate]] | list[Coordinate] | _Runs | None = None
+    bbox: list[Coordinate] | None = None
 
 
 class _Picture(BaseModel):
@@ -48,7 +47,7 @@ class _Picture(BaseModel):
 
 class _Category(BaseModel):
     id: int
-    name: str
+    name: ClassName
 
 
 class _File(BaseModel):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -15,6 +15,8 @@ from pydantic import BaseModel, Field, model_validator
 from thermask.errors import InputError
 from thermask.io.labels.annotation import (
     Annotation,
+    ClassName,
+    Coordinate,
     Listing,
     Shape,
     check_size,
@@ -26,14 +28,13 @@ from thermask.io.labels.classes import Classes, listed_names
 from thermask.io.labels.files import subfolder
 from thermask.io.paths import is_still, natural_key
 
-_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 _POINTS = {"rectangle": (2, 4), "rotation": (4,), "circle": (2,), "mask": (2,)}
 _OUTLINES = {"polygon", "rotation", "quadrilateral", "oriented_rectangle"}
 
 
 class _Figure(BaseModel):
-    label: str
-    points: list[tuple[_Coordinate, _Coordinate]]
+    label: ClassName
+    points: list[tuple[Coordinate, Coordinate]]
     shape_type: str | None = None  # old files leave it out for polygons
     mask: str | None = None
 
