@@ -1,5 +1,6 @@
 """Argument parsing, and the one place where errors and warnings become lines on the screen."""
 
+import signal
 import sys
 import warnings
 from typing import NoReturn
@@ -30,6 +31,8 @@ def _fail(message: object) -> NoReturn:
 
 
 def main() -> None:
+    # Unwind when terminated, so that half-written outputs are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.simplefilter("always", ThermaskWarning)
     warnings.showwarning = _show_warning
     try:

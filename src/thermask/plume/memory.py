@@ -17,6 +17,7 @@ _FAST_S, _SLOW_S, _BACKGROUND_S, _UNDER_GAS_S, _EXTREMES_S = 0.25, 1.5, 5.0, 90.
 _FLICKER_S, _UNREST_S, _HELD_S = 0.35, 5.0, 1.2
 _KNEE = 8.0  # grey levels: planes are linear below about this, and never leave -1 to 1
 _NOISE_FLOOR = 0.2
+_SETTLED = 7.0  # grey levels from the slow mean
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
@@ -124,16 +125,18 @@ class SceneMemory:
         held = planes[_HELD]
         held *= 1 - _share(elapsed_s, _HELD_S)
         np.maximum(held, cv2.dilate(np.clip(3.5 * gas - 0.25, 0, 1), _NEIGHBOURS), out=held)
+        # Only what has settled is background: a passer-by would leave a smear much like gas.
+        settled = 1 / (1 + np.square((picture - planes[_SLOW]) / _SETTLED))
         cv2.accumulateWeighted(picture, planes[_FAST], self._rate(_FAST_S, self.frames))
         cv2.accumulateWeighted(picture, planes[_SLOW], self._rate(_SLOW_S, self.frames))
         # Registration errors grow with travel, so a moving camera forgets sooner.
         wear = _share(self._travel, 50.0)
-        clear, seepage = np.square(1 - held), _share(elapsed_s, _UNDER_GAS_S) + wear
+        clear, seepage = np.square(1 - held), settled * (_share(elapsed_s, _UNDER_GAS_S) + wear)
 
-        def fade(plane: np.ndarray, towards: np.ndarray, rate: float) -> None:
+        def fade(plane: np.ndarray, towards: np.ndarray, rate: np.ndarray | float) -> None:
             plane += np.minimum(clear * rate + seepage, 1) * (towards - plane)
 
-        fade(planes[_BACKGROUND], picture, self._rate(_BACKGROUND_S, self.frames))
+        fade(planes[_BACKGROUND], picture, settled * self._rate(_BACKGROUND_S, self.frames))
         recent = 0.5 * (picture + planes[_FAST])
         for plane, extreme in ((planes[_LOW], np.minimum), (planes[_HIGH], np.maximum)):
             fade(plane, recent, _share(elapsed_s, _EXTREMES_S))

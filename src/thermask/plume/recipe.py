@@ -12,7 +12,7 @@ class Recipe:
     """
 
     seed: int = 0
-    rounds: int = 40
+    rounds: int = 42
     clips: int = 200
     steps: int = 500
     batch: int = 16

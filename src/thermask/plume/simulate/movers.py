@@ -186,7 +186,7 @@ def populate(rng: Generator, size: Size, duration_s: float, ambient: float) -> l
             rng
         )
         height = 0.05 * 20 ** (rng.random() ** 1.3) * size[1]
-        speed = height * sometimes(rng, 0.85, 0.08, 1.5)
+        speed = height * sometimes(rng, 0.8, 0.08, 1.5)
         velocity = speed * np.array([either_sign(rng), rng.normal(0, 0.25)])
         level = ambient + (rng.uniform(20, 150) if rng.random() < 0.45 else rng.normal(0, 22))
         place, when_s = rng.uniform((0, 0.25), 1) * size, rng.uniform(0.2, 1) * duration_s

@@ -115,7 +115,7 @@ class Scene:
         self._clouds = [Clouds(rng, size, duration_s) for _ in range(layers)]
         self._breeze, self._sunshine = Breeze(rng), Sunshine(rng, size)
         crowd = populate(rng, self._camera.scenery_size, duration_s, scenery.ambient)
-        self._movers = crowd if rng.random() < (0.25 if survey else 0.68) else []
+        self._movers = crowd if rng.random() < (0.25 if survey else 0.75) else []
         if not calm and not survey and rng.random() < 0.15:
             self._movers.append(obstruction(rng, size, duration_s, scenery.ambient))
         self._vapours = [self._steam(rng)] if not calm and rng.random() < 0.04 else []
@@ -163,7 +163,7 @@ class Scene:
         bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
         plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)
         # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
-        faintest = max(2.2, 42 / speed**0.62, 1.5 * self._sensor.noise)
+        faintest = max(2.8, 42 / speed**0.6, 1.5 * self._sensor.noise)
         contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
         middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32)
         behind = float(cv2.getRectSubPix(self._scenery.thermal, (25, 25), middle).mean())

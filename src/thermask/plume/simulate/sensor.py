@@ -39,6 +39,7 @@ class Sensor:
         self._noise = log_uniform(rng, 0.3, 4.5 if harsh and rng.random() < 0.4 else 1.2)
         self._row_noise = self._noise * sometimes(rng, 0.4, 0.08, 0.9)
         self._column_noise = self._noise * sometimes(rng, 0.15, 0.1, 0.6)
+        self._upscaling = sometimes(rng, 0.15 * harsh, 0.6, 1.8)
         self._lag = sometimes(rng, 0.3, 0.01, 0.08)
         self._pattern = self._white() * sometimes(rng, 0.6, 0.1, 1.5)
         self._pattern += rng.standard_normal(width, np.float32) * sometimes(rng, 0.4, 0.1, 1.5)
@@ -105,6 +106,9 @@ class Sensor:
         flicker = self._flicker * rng.normal()
         columns = rng.standard_normal(width) * self._column_noise
         picture += (columns + 128 + level + lift + flicker).astype(np.float32)
+        if self._upscaling:  # a small sensor's picture, enlarged noise and all
+            picture += self._noise * self._upscaling * self._white()
+            picture = cv2.GaussianBlur(picture, (0, 0), self._upscaling)
         pixels = cv2.convertScaleAbs(np.maximum(picture, 0))
         if self._black_hot:
             pixels = 255 - pixels
