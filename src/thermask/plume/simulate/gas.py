@@ -48,6 +48,10 @@ class Plume:
             Wander(rng, self._life * 4, 2),
         )
         self._veer, self._weather = log_uniform(rng, 0.03, 1.2), Wander(rng, 15 + 4 * self._life)
+        if speed > 50 and rng.random() < 0.35:  # light air, in which a plume whips all round
+            self._meander, self._veer = rng.uniform(0.5, 1.2), rng.uniform(0.6, 2)
+            self._weather = Wander(rng, max(log_uniform(rng, 3, 15), 4 * self._life))
+        self._burst = sometimes(rng, 0.45, 1.5, 8) * min(1, length / 150)
         self._eddies = Wander(rng, self._life * log_uniform(rng, 0.2, 0.8), 3)
         self._pulse = log_uniform(rng, 0.05, 0.7)
         self._jet = heading(-np.pi / 2 + rng.normal(0, 1.2)) * sometimes(rng, 0.6, 0.03, 0.3)
@@ -73,7 +77,7 @@ class Plume:
         angle = (
             self._bearing + self._meander * gust[..., 0] + self._veer * self._weather(time)[..., 0]
         )
-        return heading(angle) * np.exp(0.4 * self._meander * gust[..., 1:])
+        return heading(angle) * np.exp(0.3 * self._meander * gust[..., 1:])
 
     def middle(self, time: float) -> np.ndarray:
         """A point in the body of the plume, in scenery px."""
@@ -113,6 +117,7 @@ class Plume:
         age = ((time - born) / self._life)[:, None]
         eddy = self._eddies(born)
         radius = self._mouth + self._spread * self._length * age
+        radius += self._burst * (1 - np.exp(-14 * age))  # a jet that breaks up at once
         path = (
             age * (0.65 * self._wind(born) + 0.35 * wind)
             + self._jet * (1 - np.exp(-7 * age))
