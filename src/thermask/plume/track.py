@@ -5,6 +5,7 @@ import numpy as np
 
 from thermask.plume.registration import resample
 
+SAME_SOURCE_PX = 11
 _FOOTPRINT_S = 6.0
 _SOURCE_S = 20.0
 _PRESENCE_WEIGHT = 0.15
@@ -19,10 +20,10 @@ class Track:
         source: x, y in working px.
     """
 
-    def __init__(self, shape: tuple[int, ...], time_s: float) -> None:
+    def __init__(self, shape: tuple[int, ...], source: np.ndarray, time_s: float) -> None:
         self.id = 0
         self.footprint, self._votes = np.zeros((2, *shape), np.float32)
-        self.source = np.zeros(2)
+        self.source = source
         self.start_s = self.seen_s = self.peak_s = self.reported_s = time_s
         self.unseen_s = self.gas_s = self._belief = 0.0
         self.frames = self.peak_area = 0
@@ -57,6 +58,14 @@ class Track:
         self._belief += elapsed_s * cv2.mean(probability, gas)[0]
         self.gas_s += elapsed_s
         self.seen_s, self.unseen_s, self.frames = time_s, 0.0, self.frames + 1
+
+    def distance_to(self, point: np.ndarray) -> float:
+        return float(np.hypot(*(point - self.source)))
+
+    def blows_towards(self, point: np.ndarray) -> bool:
+        """Whether its gas is showing, and `point` lies within about 25 degrees of its drift."""
+        along = self._drift @ (point - self.source)
+        return self.unseen_s < 2 and along > 0.9 * np.hypot(*self._drift) * self.distance_to(point)
 
     @property
     def anchored_s(self) -> float:
