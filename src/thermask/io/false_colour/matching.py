@@ -127,4 +127,5 @@ def _overrules(bar: _Fit, best: _Fit) -> bool:
     """A known palette is cleaner than a strip of the picture, unless the strip contradicts it."""
     levels, distances = best.palette.nearest(bar.palette.ycc)
     is_inverted = np.median(distances) < TOLERANCE and levels[8] - levels[-8] > 200
-    return bool(is_inverted or (bar.error < 0.7 * best.error and not _agree(bar, best)))
+    is_another = np.percentile(distances, 80) > TOLERANCE and bar.error < best.error
+    return bool(is_inverted or is_another)
