@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -72,10 +73,13 @@ def latency(stack, folder, clip, options):
             released = time.time()
             camera.release()
             leak = plant.after(released, kind="leak", type="start")
-            times = [(leak, camera.began + HELD_ONSET_S), (offline, stopped), (back, restarted)]
+            decided = datetime.fromisoformat(leak["seen_at"]).timestamp()
+            times = [(leak, camera.began + HELD_ONSET_S), (leak, decided)]
+            times += [(offline, stopped), (back, restarted)]
             rows.append([m["received_at"] - since for m, since in times] + [false_leaks])
     *waits, false_leaks = zip(*rows, strict=True)
-    names = ["Plume onset to MQTT message", "Camera stopped to alarm", "Restarted to alarm ended"]
+    names = ["Plume onset to MQTT message", "  of which after the deciding frame"]
+    names += ["Camera stopped to alarm", "Restarted to alarm ended"]
     return [
         (name, f"median {statistics.median(wait):.2f} s, worst {max(wait):.2f} s")
         for name, wait in zip(names, waits, strict=True)

@@ -1,5 +1,6 @@
 """Real HTTP and RTSP cameras, with a stand-in model so that the right answer is exact."""
 
+import signal
 import ssl
 import subprocess
 import time
@@ -12,7 +13,7 @@ import pytest
 from thermask.io.video_writer import VideoWriter
 from thermask.live.zones import Zone
 
-from .rig import HttpCamera, Receiver, RtspCamera, until
+from .rig import HttpCamera, Mosquitto, Receiver, RtspCamera, until
 
 LEFT, RIGHT = "[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]", [(0.5, 0), (1, 0), (1, 1), (0.5, 1)]
 
@@ -127,40 +128,65 @@ def test_a_nearly_full_disk_is_an_alarm_and_leaks_still_go_out(watching, running
     assert site.watch.cameras["A"].feed.connections == 1
 
 
-def test_a_file_is_replayed_at_its_own_pace_over_and_over(watching, noise, tmp_path):
+@pytest.fixture
+def clip(noise, tmp_path):
     with VideoWriter(tmp_path / "clip.mp4", 10) as video:
         for _ in range(10):
             video.write(noise())
+    return video.path
+
+
+def test_a_file_is_replayed_at_its_own_pace_over_and_over(watching, clip):
     began = time.monotonic()
     feed = watching(table("clip.mp4")).watch.cameras["A"].feed
     until(lambda: feed.connections >= 3)
     assert feed.received <= 10 * (time.monotonic() - began) + 2
 
 
-def test_rtsp_with_a_wrong_password_says_so(watching, running, rtsp, hook, noise, tmp_path):
-    with VideoWriter(tmp_path / "clip.mp4", 15) as video:
-        for _ in range(15):
-            video.write(noise())
+def test_rtsp_with_a_wrong_password_says_so(watching, running, rtsp, hook, clip):
     for name in ("right", "wrong"):
-        running(RtspCamera(rtsp.address(name), tmp_path / "clip.mp4").start())
-    wrong = rtsp.table("wrong").replace(rtsp.PASSWORD, "guess")
+        running(RtspCamera(rtsp.address(name), clip).start())
+    wrong = rtsp.table("wrong").replace(rtsp.PASSWORD, "guess") + "timeout_s = 3\n"
     watch = watching(rtsp.table("right") + wrong + hook.table).watch
     assert "401" in hook.wait_for(kind="offline", camera="wrong")["details"]["cause"]
     until(lambda: watch.cameras["right"].state == "ok")
 
 
+def test_an_rtsp_server_that_hangs_is_timed_out(watching, running, rtsp, hook, clip):
+    camera = running(RtspCamera(rtsp.address("A"), clip).start())
+    watched = watching(rtsp.table("A") + "timeout_s = 2\n" + hook.table).watch.cameras["A"]
+    until(lambda: watched.state == "ok")
+    rtsp.process.send_signal(signal.SIGSTOP)
+    try:
+        until(lambda: watched.state == "offline" and watched.feed.problem)
+    finally:
+        rtsp.process.send_signal(signal.SIGCONT)
+    camera.stop()
+    camera.start()
+    until(lambda: watched.state == "ok")
+    assert watched.feed.connections >= 2
+
+
 def test_certificates_are_checked(watching, running, need, noise, tmp_path):
+    need("mosquitto")
     line = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=localhost"
     subprocess.run([need("openssl"), *line.split()], cwd=tmp_path, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
     camera, hook = running(HttpCamera(noise, tls=tls)), running(Receiver(tls))
-    site = watching(table(f"{camera.address}/stream", "timeout_s = 2") + hook.table)
-    assert "not trusted" in until(lambda: site.watch.couriers[0].problem)
+    keys = f"certfile {tmp_path / 'ca.pem'}\nkeyfile {tmp_path / 'key.pem'}\n"
+    broker = running(Mosquitto(tmp_path, keys)).start()
+    mqtt = broker.table.replace("127.0.0.1", "localhost") + 'tls = true\nversion = "3.1.1"\n'
+    site = watching(table(f"{camera.address}/stream", "timeout_s = 2") + hook.table + mqtt)
+    assert "not trusted" in until(lambda: site.watch.couriers[1].problem)
+    until(
+        lambda: "certificate verify failed" in site.watch.delivery_problem(site.watch.couriers[0])
+    )
     assert site.watch.cameras["A"].feed.received == 0
     site.stop()
 
-    trust = 'ca_file = "ca.pem"'
-    site = watching(table(f"{camera.address}/stream", trust) + hook.table + trust)
+    trust = 'ca_file = "ca.pem"\n'
+    site = watching(table(f"{camera.address}/stream", trust) + hook.table + trust + mqtt + trust)
     hook.wait_for(kind="offline", type="start")
+    until(lambda: site.watch.couriers[0].delivered >= 2)
     until(lambda: site.watch.cameras["A"].state == "ok")

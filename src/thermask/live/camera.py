@@ -103,7 +103,7 @@ class Camera:
             self._blind.set(state, cause or _CAUSES[state], self._sight.since)
         self.load.check(feed.received, feed.dropped, now)
         cause = "the computer cannot keep up, and many frames are dropped"
-        self._slow.set("overloaded" if self.load.overloaded else None, cause)
+        self._slow.set("overloaded" if self.state == "overloaded" else None, cause)
         if twin:
             last = twin.arrived or self._began
             away = now - last > self.settings.timeout_s

@@ -43,7 +43,7 @@ class _Link:
         self.connections = 0
 
     def run(self, stop: threading.Event) -> None:
-        backoff = Backoff()
+        backoff = Backoff(longest_s=5)
         while not stop.is_set():
             began = time.monotonic()
             try:

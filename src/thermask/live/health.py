@@ -60,6 +60,7 @@ class Load:
     """Frame rate and share of dropped frames over the last few seconds."""
 
     WINDOW_S = 15.0
+    _FEWEST = 15  # frames; a share of fewer says nothing
     _ALARM_SHARE, _CLEAR_SHARE = 1 / 3, 0.1
 
     def __init__(self) -> None:
@@ -74,7 +75,7 @@ class Load:
         then, received_then, dropped_then = self._samples[0]
         came, lost = received - received_then, dropped - dropped_then
         self.fps = max(came - lost, 0) / max(now - then, 1e-3)
-        self.dropped_share = min(lost / max(came, 1), 1.0)
+        self.dropped_share = min(lost / max(came, self._FEWEST), 1.0)
         limit = self._CLEAR_SHARE if self.overloaded else self._ALARM_SHARE
         self.overloaded = now - then >= self.WINDOW_S and self.dropped_share > limit
 
