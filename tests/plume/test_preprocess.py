@@ -132,3 +132,9 @@ def test_a_colour_array_is_refused():
 def test_working_size():
     sizes = [working_size(shape) for shape in ((60, 80), (240, 320), (512, 640), (960, 1280))]
     assert sizes == [(160, 120), (160, 120), (224, 176), (320, 240)]
+
+
+def test_noise_alone_is_blank():
+    noise = np.random.default_rng(0).normal(120, 3, (10, 240, 320)).astype(np.uint8)
+    seen = observe(Frame(pixels, "grey", index / 15) for index, pixels in enumerate(noise))
+    assert {observation.reason for observation in seen} == {"blank"}

@@ -111,3 +111,10 @@ def test_real_gas_free_footage_raises_no_event(segmenter, outside_data, name):
 def test_simgas(segmenter, outside_data):
     clips = read_dataset(outside_data / "simgas").clips
     assert mean_iou(score_clip(segmenter.segment, clip, every=5) for clip in clips) >= 0.8
+
+
+def test_frames_without_times_are_taken_as_15_a_second(segmenter, truths):
+    with pytest.warns(thermask.ThermaskWarning, match="15 frames/s"):
+        results = list(segmenter.segment(thermask.Frame(t.frame.thermal) for t in truths[:20]))
+    assert [result.time_s for result in results] == pytest.approx(TIMES[:20])
+    assert results[-1].assessed

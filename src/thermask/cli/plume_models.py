@@ -98,8 +98,8 @@ def evaluate_plume(
     every = every or (5 if dataset.format == "SimGas" else 1)
     scores = []
     with progress_bar("scoring") as progress:
-        for clip in dataset.clips:
-            progress(len(scores), len(dataset.clips), clip.name)
+        for done, clip in enumerate(dataset.clips):
+            progress(done, len(dataset.clips), clip.name)
             scores.append(score_clip(segmenter.segment, clip, every=every))
     if not any(score.scored > score.not_assessed for score in scores):
         cause = "no labelled frame could be assessed; the model needs the frames before each label"

@@ -84,7 +84,7 @@ class Attribution:
 def _nearest_parts(patch: np.ndarray, owners: list[Track]) -> list[np.ndarray]:
     if len(owners) < 2:
         return [patch] * len(owners)
-    y, x = np.indices(patch.shape, sparse=True)
+    y, x = np.ogrid[: patch.shape[0], : patch.shape[1]]
     nearest = np.argmin([np.hypot(x - t.source[0], y - t.source[1]) for t in owners], axis=0)
     return [patch & (nearest == index) for index in range(len(owners))]
 

@@ -16,14 +16,17 @@ class Masker:
     A plume stays tied to its source, whereas a bird or a glitch is somewhere else next frame.
     """
 
-    def __init__(self, shape: tuple[int, ...], time_s: float) -> None:
-        self._evidence, self._time_s = np.zeros(shape, np.float32), time_s
+    def __init__(self) -> None:
+        self._evidence: np.ndarray | None = None
+        self._time_s = 0.0
 
     def mask(
         self, probability: np.ndarray, motion: np.ndarray, time_s: float, shape: tuple[int, ...]
     ) -> np.ndarray:
         """The bool mask, of `shape`. `motion` is in the pixels of `probability`."""
-        if motion is not STILL:
+        if self._evidence is None:
+            self._evidence, self._time_s = np.zeros_like(probability), time_s - 0.2
+        elif motion is not STILL:
             self._evidence = resample(self._evidence, np.linalg.inv(motion))
         rate, self._time_s = -np.expm1((self._time_s - time_s) / _EVIDENCE_S), time_s
         cv2.accumulateWeighted(cv2.dilate(probability, _NEARBY), self._evidence, rate)
@@ -31,7 +34,8 @@ class Masker:
         seeds = likely & (self._evidence > _CONFIRMED)
         if not seeds.any():
             return np.zeros(shape, bool)
-        count, patches = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), _NEARBY))
+        count, labels = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), _NEARBY))
+        patches = np.asarray(labels, np.int32)
         kept = np.zeros(count, np.float32)
         kept[patches[seeds]] = 1
         return cv2.resize(probability * kept.take(patches), shape[::-1]) > 0.5

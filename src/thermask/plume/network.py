@@ -55,7 +55,7 @@ class Decoder(nn.Module):
 
     def forward(self, levels: list[Tensor]) -> Tensor:
         features = self.ups[0](levels[-1])
-        for up, level in zip(self.ups[1:], levels[-2::-1], strict=True):  # type: ignore[arg-type]
+        for up, level in zip(self.ups[1:], levels[-2::-1], strict=True):
             features = up(level + functional.interpolate(features, level.shape[-2:]))
         return functional.pixel_shuffle(self.head(features), 2)
 

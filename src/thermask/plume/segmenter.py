@@ -1,17 +1,19 @@
 """Frames in, gas masks out."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from thermask.errors import InputError
+from thermask.errors import InputError, ThermaskWarning
 from thermask.frame import Frame
 from thermask.io.model_file import read_model
+from thermask.io.video import DEFAULT_FPS
 from thermask.plume.masking import Masker
 from thermask.plume.memory import CONTEXT, PLANES
-from thermask.plume.preprocess import REPEATED, Preprocessor
+from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
 from thermask.plume.registration import STILL, rescaled
 from thermask.plume.result import PlumeResult
 from thermask.plume.runtime import GRAPH, INPUTS, Runtime
@@ -24,32 +26,44 @@ class PlumeStream:
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._preprocessor = runtime, Preprocessor()
+        self._runtime, self._preprocessor, self._masker = runtime, Preprocessor(), Masker()
+        self._last: PlumeResult | None = None
+        self._untimed = 0
 
     def push(self, frame: Frame) -> PlumeResult:
-        preprocessor, shape = self._preprocessor, frame.thermal.shape
-        seen = preprocessor.observe(frame)
-        if seen.reason == REPEATED:
-            return replace(
-                self._last, frame=frame, mask=self._last.mask.copy(), motion=np.eye(2, 3)
-            )
-        working = preprocessor.size[::-1]
+        frame = self._timed(frame)
+        seen, last = self._preprocessor.observe(frame), self._last
+        if seen.reason == REPEATED and last is not None:
+            return replace(last, frame=frame, mask=last.mask.copy(), motion=np.eye(2, 3))
+        self._last = self._judge(frame, seen)
+        return self._last
+
+    def _timed(self, frame: Frame) -> Frame:
+        """Frames that all say 0 s, as separately read stills do, have no timing."""
+        self._untimed = self._untimed + 1 if frame.time_s == 0 else 0
+        if self._untimed == 2:
+            message = f"these frames have no timing, so {DEFAULT_FPS:g} frames/s is assumed"
+            warnings.warn(message, ThermaskWarning, stacklevel=3)
+        return (
+            replace(frame, time_s=(self._untimed - 1) / DEFAULT_FPS) if self._untimed > 1 else frame
+        )
+
+    def _judge(self, frame: Frame, seen: Observation) -> PlumeResult:
+        shape, working, motion = frame.thermal.shape, self._preprocessor.size[::-1], None
         if seen.motion is None:
-            self._masker, motion = Masker(working, frame.time_s), None
+            self._masker = Masker()
         elif seen.motion is STILL:
             motion = np.eye(2, 3)
         else:
             motion = rescaled(seen.motion, np.divide(shape, working)[::-1])[:2]
         if seen.planes is None or seen.context is None or seen.motion is None:
             nothing = np.zeros(working, np.float32)
-            self._last = PlumeResult(frame, np.zeros(shape, bool), seen.reason, nothing, motion)
-            return self._last
+            return PlumeResult(frame, np.zeros(shape, bool), seen.reason, nothing, motion)
         on_grid = self._runtime(seen.planes, seen.context)
-        preprocessor.learn(on_grid[0])
-        gas, source = map(preprocessor.to_frame, on_grid)
+        self._preprocessor.learn(on_grid[0])
+        gas, source = map(self._preprocessor.to_frame, on_grid)
         mask = self._masker.mask(gas, seen.motion, frame.time_s, shape)
-        self._last = PlumeResult(frame, mask, None, gas, motion, source)
-        return self._last
+        return PlumeResult(frame, mask, None, gas, motion, source)
 
 
 class PlumeSegmenter:

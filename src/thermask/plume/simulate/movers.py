@@ -149,10 +149,10 @@ class Mover:
         strokes = self._pose(time, elapsed * self._speed / self._height)
         (x, y), zoom = (16 * (centre - corner)).tolist(), 16 * height  # in 1/16 px
         for (start, end, girth), tone in zip(strokes, self._patchwork, strict=False):
-            ends = [(int(x + zoom * p[0]), int(y + zoom * p[1])) for p in (start, end)]
+            a, b = ((int(x + zoom * p[0]), int(y + zoom * p[1])) for p in (start, end))
             thickness = max(1, int(girth * height))
-            cv2.line(cover, *ends, 255, thickness, cv2.LINE_AA, 4)
-            cv2.line(parts, *ends, tone, thickness + 2, cv2.LINE_8, 4)
+            cv2.line(cover, a, b, 255, thickness, cv2.LINE_AA, 4)
+            cv2.line(parts, a, b, tone, thickness + 2, cv2.LINE_8, 4)
         alpha = cv2.GaussianBlur(cover * np.float32(self._opacity / 255), (0, 0), self._focus)
         alpha = cv2.blur(alpha, tuple((smear + 1).astype(int).tolist()))
         shrink = self._height / height

@@ -165,7 +165,7 @@ class Scene:
         # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
         faintest = max(2.8, 42 / speed**0.6, 1.5 * self._sensor.noise)
         contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
-        middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32)
+        middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32).tolist()
         behind = float(cv2.getRectSubPix(self._scenery.thermal, (25, 25), middle).mean())
         radiance = self._scenery.ambient + rng.normal(0, 20)
         if rng.random() < 0.25:  # hot exhaust, or gas chilled as it expands

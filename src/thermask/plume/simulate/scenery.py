@@ -32,7 +32,7 @@ class Scenery:
         self._rng, self._size = rng, size
         width, height = size
         self.outlets: list[np.ndarray] = []
-        self.foliage = np.zeros((height, width), np.float32)
+        self.foliage: np.ndarray = np.zeros((height, width), np.float32)
         self.sky = np.ones((height, width), np.float32)
         self.colour = np.full((height, width, 3), (140, 175, 225), np.float32) if visible else None
         self._roughness = log_uniform(rng, 0.7, 12)

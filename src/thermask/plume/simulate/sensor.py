@@ -63,7 +63,8 @@ class Sensor:
         self._text_size = sometimes(rng, 0.2 * harsh, 0.3, 0.7)
         self._text_at = (rng.random(2) * (0.6 * width, height - 14) + (0, 12)).astype(int).tolist()
         self._text_rate = float(rng.choice([1, 1, 3, 100]))
-        self._time, self._glow = 0.0, np.empty(0, np.float32)
+        self._time = 0.0
+        self._glow: np.ndarray = np.empty(0)
         self._levels = self._first_levels = np.empty(0)
         self.gain = 1.0
 

@@ -68,7 +68,8 @@ def clip_samples(seed: Sequence[int], runtime: Runtime | None) -> np.ndarray:
     blunders = np.clip(Texture(rng, 30, SMOOTH).draw(SIZE) - rng.uniform(0.5, 1.8), 0, 0.3) / 0.3
     blunders *= rng.random() < (0.15 if judge else 0.4)
     scene = Scene(seed, (2 * SIZE[0], 2 * SIZE[1]), float(times[-1]))
-    preprocessor, samples = Preprocessor(SIZE), []
+    preprocessor = Preprocessor(SIZE)
+    samples: list[tuple[np.ndarray, ...]] = []
     for index, truth in enumerate(scene.render(times[: max(chosen) + 1])):
         seen = preprocessor.observe(truth.frame)
         if seen.planes is None or seen.context is None:
