@@ -88,9 +88,10 @@ def _frames(path: Path, pixels: PixelConverter) -> Iterator[Frame]:
         if not reading.count:
             raise InputError(path, "the video holds no readable frame")
         if reading.is_cut_short(path):
-            pixels.warn(f"the file is cut short or damaged: {reading.count} frames could be read")
+            cause = f"the file is cut short or damaged: {reading.count} frames could be read"
+            pixels.warn.damage(cause, cut_short=True)
         elif reading.first_fault is not None:
-            pixels.warn(
+            pixels.warn.damage(
                 f"the file is damaged from frame {reading.first_fault + 1}: "
                 "frames may be missing or spoilt"
             )

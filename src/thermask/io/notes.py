@@ -17,6 +17,7 @@ class Notes:
     def __init__(self, source: str | Path, sink: Callable[[str], None] | None = None) -> None:
         self.source = source
         self.messages: list[str] = []
+        self.is_damaged = self.is_cut_short = False
         self._sink = sink or issue
 
     def __call__(self, cause: str) -> None:
@@ -24,3 +25,8 @@ class Notes:
         if message not in self.messages:
             self.messages.append(message)
             self._sink(message)
+
+    def damage(self, cause: str, *, cut_short: bool = False) -> None:
+        """Warn that frames were lost: somewhere, or all from some point on."""
+        self.is_damaged, self.is_cut_short = True, self.is_cut_short or cut_short
+        self(cause)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from thermask.errors import InputError, ThermaskError
 from thermask.frame import Frame
+from thermask.io.notes import Notes
 
 if TYPE_CHECKING:
     from thermask.io.pixels import PixelConverter
@@ -58,7 +59,7 @@ def readable_frames(
     count: int,
     read: Callable[[int], Frame],
     name: Callable[[int], str],
-    warn: Callable[[str], None],
+    warn: Notes,
 ) -> Iterator[Frame]:
     """Frames that are stored one by one: as pages, or as files. All must be of one size and unit.
 
@@ -81,7 +82,7 @@ def readable_frames(
         return
     if first is None:
         raise fault[1]
-    warn(
+    warn.damage(
         f"{skipped} of {count} frames are damaged and were skipped; "
         f"the first is {name(fault[0])}: {fault[1].cause}"
     )

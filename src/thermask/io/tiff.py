@@ -65,7 +65,8 @@ class _Stack:
 
     def frames(self, converter: PixelConverter) -> Iterator[Frame]:
         if not self.whole:
-            converter.warn(f"the file is cut short or damaged after page {len(self.places)}")
+            cause = f"the file is cut short or damaged after page {len(self.places)}"
+            converter.warn.damage(cause, cut_short=True)
         with _open(self.path) as file:
 
             def read(index: int) -> Frame:

@@ -55,6 +55,15 @@ class Video:
         found = self._converter.heat.palette
         return None if found is None else found.name
 
+    def lost_frames(self, read: int) -> int | None:
+        """After a pass that gave `read` frames: how many were lost to damage, or None if unknown.
+
+        Sound files too may hold fewer frames than they promise, so the count alone is no proof.
+        """
+        if self._warn.is_damaged and self.frame_count:
+            return max(0, self.frame_count - read)
+        return None if self._warn.is_cut_short else 0
+
     def __iter__(self) -> Iterator[Frame]:
         self._converter = PixelConverter(self._options, self._warn)
         frames = from_zero(self.source.frames(self._converter), self._own_fps)

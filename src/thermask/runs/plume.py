@@ -1,6 +1,5 @@
 """One video to one plume run folder."""
 
-import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -75,7 +74,7 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         for span in coverage.not_assessed
     ]
     length_s = max(round(recording.last_s + 1 / video.fps, 3), 0.001)
-    unread = _unread_frames(video, coverage.frames)
+    unread = video.lost_frames(coverage.frames)
     if gaps and gaps[-1]["end_s"] >= round(recording.last_s, 3):
         gaps[-1]["end_s"] = length_s  # the last frame lasts too
     if unread and (promised_s := round((coverage.frames + unread) / video.fps, 3)) > length_s:
@@ -98,21 +97,6 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         "not_assessed": gaps,
         "timeline": {"step_s": timeline.step_s, "gas_area_px": timeline.areas_px},
     }
-
-
-def _unread_frames(video: Video, read: int) -> int | None:
-    """How many frames were lost to damage, or None if the file does not say how many it had.
-
-    Sound files too may hold fewer frames than their header says, so the count alone is no proof.
-    """
-    notes = [message.removeprefix(f"{video.path}: ") for message in video.warnings]
-    if not any(
-        re.match(r"(the file is|\d+ of \d+ frames are) (cut short|damaged)", n) for n in notes
-    ):
-        return 0
-    if video.frame_count:
-        return max(0, video.frame_count - read)
-    return None if any(note.startswith("the file is cut short") for note in notes) else 0
 
 
 def _row(event: dict[str, Any]) -> list[object]:

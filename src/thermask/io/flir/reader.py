@@ -86,9 +86,10 @@ def _frames(
     if fault and not read:
         raise fault
     if skipped:
-        converter.warn(f"the file is damaged: frames were lost in {skipped} place(s)")
+        converter.warn.damage(f"the file is damaged: frames were lost in {skipped} place(s)")
     if cut_short:
-        converter.warn(f"the file is cut short: it ends inside frame {read + 1}")
+        cause = f"the file is cut short: it ends inside frame {read + 1}"
+        converter.warn.damage(cause, cut_short=True)
 
 
 def _frame(
