@@ -4,55 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thermask.cells.layout.electrodes import Electrodes
-from thermask.cells.layout.gaps import LANES, Gap, resample_lanes
-from thermask.cells.layout.teeth import period_mean
-from thermask.cells.profiles import quantile, row_quantiles, runs, span
-from thermask.cells.result import Obstacle, Severity
+from thermask.cells.layout.gaps import LANES, Gap
+from thermask.cells.obstacles import Doubt, find_obstacles
+from thermask.cells.profiles import quantile, row_quantiles, span
+from thermask.cells.result import Obstacle
+from thermask.cells.samples import CellSamples
+from thermask.cells.scale import Scale
 from thermask.cells.streaks import STEPS, Streak, find_streaks
-
-# Faults of 4 K matter; blur and a narrow streak can take a third of that.
-LEAST_RISE_K = 2.3
-# Without degrees, the yardstick is the electrolyte less the cloth, which is some 10 to 30 K.
-LEAST_RELATIVE_RISE = 0.11
-_SEVERITY_K, _SEVERITY_RELATIVE = (8.0, 15.0), (0.45, 0.85)
-_MARGIN = 2  # electrodes sampled beyond each end
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What a frame's values mean.
-
-    Attributes:
-        yardstick: The electrolyte less the cloth.
-        lowest, highest: The frame's extremes, at which a picture with automatic gain is clipped.
-    """
-
-    calibrated: bool
-    yardstick: float
-    lowest: float
-    highest: float
-
-    @property
-    def least_rises(self) -> tuple[float, float]:
-        """In a quiet cell and in an ordinary one: without degrees, noise is a second yardstick."""
-        if self.calibrated:
-            return LEAST_RISE_K, LEAST_RISE_K
-        return LEAST_RELATIVE_RISE * self.yardstick, 1.7 * LEAST_RELATIVE_RISE * self.yardstick
-
-    @property
-    def coarsest(self) -> float:
-        """The highest threshold at which a cell still counts as judged."""
-        return 3.8 if self.calibrated else 0.35 * self.yardstick
-
-    def difference(self, value: float) -> float:
-        """In kelvin where that is known, else in yardsticks."""
-        return float(value if self.calibrated else value / self.yardstick)
-
-    def severity(self, rise: float) -> Severity:
-        medium, high = _SEVERITY_K if self.calibrated else _SEVERITY_RELATIVE
-        size = abs(self.difference(rise))
-        return "high" if size >= high else "medium" if size >= medium else "low"
 
 
 @dataclass(frozen=True)
@@ -67,7 +25,7 @@ class Finding:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """A cell's findings, and for each electrode whether it could be judged."""
+    """A cell's findings and, for each electrode, whether it was judged and its lanes' values."""
 
     findings: list[Finding]
     judged: np.ndarray
@@ -76,119 +34,130 @@ class Verdict:
     values: np.ndarray
 
 
-def judge_cell(gap: Gap, electrodes: Electrodes, width_in_view: float, scale: Scale) -> Verdict:
-    """Compare every electrode with its neighbours, over the whole width between the busbars."""
-    count = len(electrodes.u)
-    pitch = float(electrodes.u[-1] - electrodes.u[0]) / (count - 1)
-    index = np.arange(-_MARGIN * STEPS, (count - 1 + _MARGIN) * STEPS + 1) / STEPS
-    inner = np.minimum(np.maximum(index, 0), count - 1)
-    u = np.interp(inner, np.arange(count), electrodes.u) + (index - inner) * pitch
-    samples = resample_lanes(period_mean(gap.lanes, max(pitch / 2, 1.0)), u[None].repeat(LANES, 0))
-    start = gap.pools[0].cloth if gap.pools[0] else electrodes.u[0] - pitch / 2
-    stop = gap.pools[1].cloth if gap.pools[1] else electrodes.u[-1] + pitch / 2
-    usable = (u > max(start + 0.3 * pitch, 0)) & (
-        u < min(stop - 0.3 * pitch, gap.lanes.shape[1] - 1)
-    )
-    usable &= np.abs(index - inner) < 0.5
+def judge_cell(
+    cell: CellSamples, width_in_view: float, scale: Scale, usual_insets: list[float]
+) -> Verdict:
+    """Compare every electrode with its neighbours, over the whole width between the busbars.
 
+    `usual_insets` is the frame's usual `cloth_inset` at each end.
+    """
+    gap, count = cell.gap, cell.count
+    least = scale.least_rises(gap.roughness)
     streaks, threshold = find_streaks(
-        samples, usable, scale.least_rises, gap.height / LANES / pitch
+        cell.fine, cell.usable, least, gap.height / LANES / cell.pitch
     )
-    on_cloth = np.where(usable, samples, np.float32(gap.level))
-    findings, explained = [], np.zeros(count, bool)
+    along = row_quantiles(cell.values.T)
+    findings, explained, blocked = [], np.zeros(count, bool), np.zeros(count, bool)
     for streak in streaks:
-        at = streak.position / STEPS - _MARGIN
-        if _is_credible(streak, at, count, width_in_view) and not _is_bare(
-            streak, on_cloth, gap, scale
-        ):
+        if not _is_credible(streak, cell, width_in_view) or _is_bare(streak, cell, scale):
+            continue
+        index, first, last = (
+            round(cell.electrode_at(at)) for at in (streak.position, streak.first, streak.last)
+        )
+        u = float(np.interp(streak.position, np.arange(len(cell.u)), cell.u))
+        if _crosses_busbars(gap, u, cell.pitch):
+            blocked[max(first, 0) : last + 1] = True
+        else:
             row = gap.top + (streak.lane + 0.5) / LANES * gap.height
-            centre = float(np.interp(at, index, u))
-            findings.append(Finding(min(max(round(at), 0), count - 1), streak.rise, centre, row))
-            first, last = (round(edge / STEPS) - _MARGIN for edge in (streak.first, streak.last))
+            findings.append(Finding(min(max(index, 0), count - 1), streak.rise, u, row))
             explained[max(first - 1, 0) : last + 2] = True
 
-    centres = slice(_MARGIN * STEPS, (_MARGIN + count) * STEPS, STEPS)
-    values, covered = samples[:, centres], usable[centres]
-    problems = _problems(
-        values, covered, explained, electrodes, gap, width_in_view, threshold, scale
-    )
+    odd = _odd_end_electrodes(cell, along, threshold, usual_insets)
+    for index in odd.nonzero()[0].tolist():
+        pool = gap.pools[index > count / 2]
+        # With its cloth pulled back, a sound electrode is still no hotter than the electrolyte.
+        if pool and along[index] > pool.level + 1.5 * threshold and not explained[index]:
+            rise, u = float(along[index]) - gap.level, float(cell.electrodes.u[index])
+            findings.append(Finding(index, rise, u, gap.shear.middle))
+            explained[max(index - 2, 0) : index + 3] = True
+
+    doubts = find_obstacles(cell, explained, width_in_view, threshold, scale)
+    if blocked.any():
+        doubts.append(Doubt("hidden", "something cool lies across it", blocked))
+    if (odd := odd & ~explained).any():
+        doubts.append(
+            Doubt("unclear", "an end electrode stands out: a fault, or cloth pulled back", odd)
+        )
     judged = np.ones(count, bool)
-    for _, _, where in problems:
-        judged &= ~where
-    obstacle, reason = problems[0][:2] if problems else (None, None)
-    return Verdict(findings, judged, obstacle, reason, np.where(covered, values, np.nan))
+    for doubt in doubts:
+        judged &= ~doubt.electrodes
+    obstacle, reason = (doubts[0].obstacle, doubts[0].reason) if doubts else (None, None)
+    findings.sort(key=lambda finding: finding.index)
+    return Verdict(findings, judged, obstacle, reason, np.where(cell.covered, cell.values, np.nan))
 
 
-def _is_credible(streak: Streak, at: float, count: int, width_in_view: float) -> bool:
-    if streak.rise > 0:
-        return width_in_view > 0.35
-    # A cool strip at the very end may be the cloth's hem or the cell's wall.
-    return width_in_view > 0.6 and -0.25 < at < count - 0.75
+def cloth_inset(gap: Gap, end: int) -> float:
+    """How far inside the end of the teeth a cell's cloth begins. NaN if it has no pool there."""
+    pool = gap.pools[end]
+    if pool is None:
+        return np.nan
+    return gap.stop - pool.cloth if end else pool.cloth - gap.start
 
 
-def _is_bare(streak: Streak, samples: np.ndarray, gap: Gap, scale: Scale) -> bool:
+def _odd_end_electrodes(
+    cell: CellSamples, along: np.ndarray, threshold: float, usual_insets: list[float]
+) -> np.ndarray:
+    """End electrodes that stand out, but run into the electrolyte and so make no streak."""
+    gap, pitch = cell.gap, cell.pitch
+    odd = np.zeros(cell.count, bool)
+    for end, pool in enumerate(gap.pools):
+        further_in = cloth_inset(gap, end) - usual_insets[end]
+        if pool and gap.between_busbars and further_in > 0.6 * pitch:
+            outward = (cell.electrodes.u - pool.cloth) * (1 if end else -1)
+            odd |= (outward > -0.3 * pitch) & (outward < further_in)
+    # The electrolyte warms both end electrodes alike, where both lie half a pitch from it.
+    # A ragged hem touches only some lanes, so take what four fifths of them show.
+    excess = []
+    for index, inside in ((0, along[2:7]), (-1, along[-7:-2])):
+        lanes = cell.values[:, index] - quantile(inside)
+        excess.append(max(quantile(lanes, 0.2), 0) + min(quantile(lanes, 0.8), 0))
+    first, last = excess
+    if (
+        all(abs(inset) < 0.4 * pitch for inset in usual_insets)
+        and abs(first - last) > 1.8 * threshold
+    ):
+        odd[0 if abs(first) > abs(last) else -1] = True
+    return odd
+
+
+def _is_credible(streak: Streak, cell: CellSamples, width_in_view: float) -> bool:
+    at, last = cell.electrode_at(streak.position), cell.count - 1
+    # What both ends of the cloth share comes from the electrolyte or from the cell's walls.
+    usable = cell.usable.nonzero()[0]
+    if min(streak.position - usable[0], usable[-1] - streak.position) < 1.6 * STEPS:
+        other = row_quantiles(cell.fine.T)
+        start = len(other) - 1 - usable[-1] if at < last / 2 else usable[0]
+        other = other[::-1] if at < last / 2 else other
+        beside = span(other, start - STEPS * (streak.rise < 0), start + 1.6 * STEPS)
+        inside = quantile(span(other, start + 3 * STEPS, start + 8 * STEPS))
+        if ((beside - inside) / streak.rise > (0.7 if streak.rise > 0 else 0.4)).any():
+            return False
+    if streak.rise < 0:  # a cool strip at the very end may be the cloth's hem
+        return width_in_view > 0.6 and -0.25 < at < last + 0.25
+    return width_in_view > 0.35
+
+
+def _is_bare(streak: Streak, cell: CellSamples, scale: Scale) -> bool:
     """Whether a streak is only one of the hanger bars in a stretch with no cloth."""
-    at, reach = streak.position, 2.5 * STEPS
     if streak.rise < 0:
         return False
-    peak = quantile(span(samples.T, at, at), 0.7)
-    levels = [
-        quantile(span(samples.T, at + shift - reach, at + shift + reach), 0.25)
-        for shift in (-reach, 0, reach)
-    ]
+    at, reach, cloth = streak.position, 2.5 * STEPS, cell.gap.level
+    samples = np.where(cell.usable, cell.fine, np.float32(cloth)).T
+    peak = quantile(span(samples, at, at), 0.7)
+    levels = (
+        quantile(span(samples, centre - reach, centre + reach), 0.25)
+        for centre in (at - reach, at, at + reach)
+    )
     return any(
-        level - gap.level > 0.35 * scale.yardstick and peak - level < 0.5 * scale.yardstick
+        level - cloth > 0.35 * scale.yardstick and peak - level < 0.5 * scale.yardstick
         for level in levels
     )
 
 
-def _problems(
-    values: np.ndarray,
-    covered: np.ndarray,
-    explained: np.ndarray,
-    electrodes: Electrodes,
-    gap: Gap,
-    width_in_view: float,
-    threshold: float,
-    scale: Scale,
-) -> list[tuple[Obstacle, str, np.ndarray]]:
-    """What stands in the way of a verdict, and at which electrodes."""
-    everywhere = np.ones(len(covered), bool)
-    if width_in_view < 0.85:
-        return [("cut off", "part of its width is outside the frame", everywhere)]
-
-    def stretches(mask: np.ndarray, shortest: int) -> np.ndarray:
-        kept = np.zeros(len(mask), bool)
-        for first, stop in runs(mask & covered & ~explained):
-            kept[first:stop] = stop - first >= shortest
-        return kept
-
-    far = max(0.45 * scale.yardstick, 2.8 * scale.least_rises[0])
-    offset = values - gap.level
-    inner = covered & np.append(covered[1:], False) & np.append(False, covered[:-1])
-    clipped = (values <= scale.lowest) | (values >= scale.highest)
-    checks: list[tuple[Obstacle, str, np.ndarray]] = [
-        ("cut off", "a corner is outside the frame", (np.isnan(values).sum(axis=0) > 4) & covered),
-        (
-            "hidden",
-            "something cool covers part of it",
-            stretches(row_quantiles(offset.T, 0.35) < -far, 2),
-        ),
-        ("hidden", "steam or an object hides its busbars", stretches(electrodes.clarity < 0.4, 4)),
-        (
-            "unclear",
-            "several electrodes are hot together: missing cloth, or shorts side by side",
-            stretches(row_quantiles(offset.T, 0.3) > far, 3),
-        ),
-        (
-            "unclear",
-            "it has a hot patch that is no single electrode",
-            stretches((row_quantiles(offset.T, 0.65) > far) & inner, 2),
-        ),
-        ("unclear", "the picture is clipped there", stretches(clipped.sum(axis=0) > LANES / 2, 4)),
-        ("unclear", "its cloth is too uneven or noisy", everywhere & (threshold > scale.coarsest)),
-    ]
-    problems = [check for check in checks if check[2].any()]
-    if not all(electrodes.ends_in_view):
-        problems.insert(0, ("cut off", "an end is outside the frame", ~everywhere))
-    return problems
+def _crosses_busbars(gap: Gap, u: float, pitch: float) -> bool:
+    """Whether the busbars too are colder than the cloth here, as under a beam or a hose."""
+    for band in filter(None, (gap.above, gap.below)):
+        x = gap.shear.x(u, (band.top + band.bottom) / 2)
+        if not quantile(span(band.profile, x - pitch / 2, x + pitch / 2)) < gap.level:
+            return False
+    return True

@@ -1,16 +1,22 @@
 """Turn a layout into the cells of a result: positions, faults and temperature figures."""
 
+import cv2
 import numpy as np
 from numba import njit
 
-from thermask.cells.faults import Scale, Verdict, judge_cell
+from thermask.cells.faults import Verdict, cloth_inset, judge_cell
 from thermask.cells.layout.find import CellLayout, Layout
 from thermask.cells.layout.gaps import LANES, Gap
 from thermask.cells.layout.teeth import period_mean
 from thermask.cells.profiles import quantile, span
 from thermask.cells.result import Cell, Fault, RegionStatistics
+from thermask.cells.samples import CellSamples
+from thermask.cells.scale import Scale
 
 _LEAST_WIDTH_LISTED = 0.25  # a thinner sliver at the frame's edge is labelled but not listed
+_UNSEEN = Verdict(
+    [], np.zeros(0, bool), "hidden", "its busbars show no electrodes", np.zeros((LANES, 0))
+)
 
 
 def measure_cells(
@@ -21,14 +27,25 @@ def measure_cells(
     yardstick = quantile([pool.level - gap.level for gap in gaps for pool in gap.pools if pool])
     if not yardstick > 0.3 * layout.contrast:
         yardstick = 0.75 * layout.contrast  # the contrast runs to the tops of the teeth
-    scale = Scale(calibrated, yardstick, float(picture.min()), float(picture.max()))
+    scale = Scale(
+        calibrated, yardstick, layout.contrast, float(picture.min()), float(picture.max())
+    )
     totals = _zone_totals(picture, layout.zones, len(layout.zone_classes))
     usual_height = quantile([gap.height for gap in gaps if gap.between_busbars])
+    insets = [
+        quantile([cloth_inset(gap, end) for gap in gaps if gap.between_busbars], 0.4)
+        for end in (0, 1)
+    ]
     cells: list[Cell] = []
     for cell in layout.cells:
         width = _width_in_view(cell.gap, usual_height)
         if width >= _LEAST_WIDTH_LISTED:
-            cells.append(_measure(len(cells) + 1, cell, layout, width, scale, totals, zoom))
+            verdict = _UNSEEN
+            if cell.electrodes:
+                verdict = judge_cell(
+                    CellSamples.of(cell.gap, cell.electrodes), width, scale, insets
+                )
+            cells.append(_measure(len(cells) + 1, cell, layout, verdict, scale, totals, zoom))
     return cells
 
 
@@ -45,7 +62,7 @@ def _measure(
     number: int,
     cell: CellLayout,
     layout: Layout,
-    width: float,
+    verdict: Verdict,
     scale: Scale,
     totals: np.ndarray,
     zoom: float,
@@ -56,8 +73,6 @@ def _measure(
         x, y = layout.point(gap, u, row)
         return (x + 0.5) * zoom - 0.5, (y + 0.5) * zoom - 0.5
 
-    nothing = np.zeros(0, bool), "hidden", "its busbars show no electrodes", np.zeros((LANES, 0))
-    verdict = judge_cell(gap, electrodes, width, scale) if electrodes else Verdict([], *nothing)  # type: ignore[arg-type]
     faults = tuple(
         Fault(
             "short" if finding.rise > 0 else "cold",
@@ -109,7 +124,7 @@ def _busbar_unevenness(gap: Gap, pitch: float) -> float | None:
             contacts = span(smooth, band.teeth.start + pitch, band.teeth.stop - pitch)
             contacts = contacts[contacts == contacts]
             if len(contacts):
-                spreads.append(float(contacts.std()))
+                spreads.append(float(cv2.meanStdDev(contacts)[1][0, 0]))
     return max(spreads, default=None)
 
 

@@ -15,8 +15,7 @@ from thermask.errors import InputError
 from thermask.io.model_file import ModelFile, write_model
 
 _ARRAYS = "svm.safetensors"
-# The layout is right far more often than not, so only a clear win overrules it.
-_OVERRULING_MARGIN = 1.0
+_OVERRULING_MARGIN = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,11 @@ class CellModel:
             return voted, np.ones(len(voted), bool)
         expected = np.array(self.layout_labels)[regions.layout_classes]
         overruled = margins[np.arange(len(voted)), voted, expected] > _OVERRULING_MARGIN
+        # The layout tells its own regions apart better than the machines do. They add what it
+        # cannot know: things that cover a cell, and any further classes of the user's.
+        overruled &= np.array(
+            [label not in self.layout_labels[1:] for label in range(self.svm.classes)]
+        )[voted]
         return np.where(overruled, voted, expected), overruled
 
     def save(self, path: Path, name: str | None = None) -> None:

@@ -10,7 +10,7 @@ MAX_WORKING_PIXELS = 1024 * 768
 
 
 def working_picture(thermal: np.ndarray) -> np.ndarray:
-    """Float32 with no missing values, and shrunk if it is larger than any tankhouse camera's."""
+    """Float32 with no missing or stuck pixels, and shrunk if it is very large."""
     if thermal.ndim != 2 or not thermal.size:
         raise ThermaskError(f"a frame must be a 2-D array, not one of shape {thermal.shape}")
     picture = np.array(thermal, np.float32, order="C")
@@ -21,7 +21,16 @@ def working_picture(thermal: np.ndarray) -> np.ndarray:
         # A dead pixel takes its neighbours' value; a larger hole reads as cold, and so as hidden.
         picture[~known] = picture[known].min()
         picture = np.where(known, picture, cv2.medianBlur(picture, 3))
-    return shrink(picture, MAX_WORKING_PIXELS)
+    return _without_stuck_pixels(shrink(picture, MAX_WORKING_PIXELS))
+
+
+def _without_stuck_pixels(picture: np.ndarray) -> np.ndarray:
+    """Hold each pixel near the range of its eight neighbours, which spares lines and edges."""
+    sample = picture.ravel()[:: max(picture.size // 500, 1) | 1]
+    slack = 0.02 * (quantile(sample, 0.98) - quantile(sample, 0.02))
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+    np.minimum(picture, cv2.dilate(picture, ring) + np.float32(slack), out=picture)
+    return np.maximum(picture, cv2.erode(picture, ring) - np.float32(slack), out=picture)
 
 
 def shrink(picture: np.ndarray, pixels: int) -> np.ndarray:

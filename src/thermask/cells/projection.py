@@ -14,7 +14,7 @@ def projection_peaks(grey: np.ndarray, axis: int, prominence: float = 0.2) -> np
         return np.zeros(0, int)
     # A running mean of seven pixels removes the electrodes' own ripple.
     sums = np.convolve(np.pad(sums, 3, mode="edge"), np.ones(7) / 7, mode="valid")
-    padded = [sums.min(), *sums.tolist(), sums.min()]
+    padded = np.pad(sums, 1, constant_values=sums.min())
     return np.array([peak - 1 for _, peak, _ in humps(padded, prominence * np.ptp(sums))], int)
 
 

@@ -142,8 +142,8 @@ def _position(
         sizes = np.bincount(groups, area, count)
         return np.bincount(groups, mean * area, count) / np.maximum(sizes, 1)
 
-    _, cloth, busbar, _ = mean_of(classes, len(CLASS_NAMES))
-    contrast = max(busbar - cloth, 5.0)
+    _, cloth, *bright = mean_of(classes, len(CLASS_NAMES))
+    contrast = max(max(bright) - cloth, 5.0)
     differences = mean - mean_of(zone_of, 0)[zone_of], mean - cloth
     tall, wide = rectangles[:, 1] - rectangles[:, 0], rectangles[:, 3] - rectangles[:, 2]
     return [

@@ -139,7 +139,12 @@ def simulate_scan(
 ) -> Iterator[Scene]:
     """A crane's pass along one row: three whole cells a frame, moving on by `step` cells."""
     rng = np.random.default_rng(seed)
-    plain = {"size": (320, 240), "upright": False, "rotation_deg": 1.0, "barrel": 0.03}
+    plain: dict[str, Any] = {
+        "size": (320, 240),
+        "upright": False,
+        "rotation_deg": 1.0,
+        "barrel": 0.03,
+    }
     camera = replace(Camera(), **(plain | camera_settings))
     along, across = camera.along_across
     pitch_px = along / 58
@@ -189,7 +194,7 @@ def photograph(
 
     def in_frame(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pixels = _in_frame(camera, aim, points)
-        inside = ((pixels >= 0) & (pixels <= (along - 1, across - 1))).all(axis=1)
+        inside = np.minimum(pixels, (along - 1, across - 1) - pixels).min(axis=1) >= 0
         return (pixels[:, ::-1] if camera.upright else pixels), inside
 
     cells = []
@@ -198,7 +203,8 @@ def photograph(
             grid = np.meshgrid(np.linspace(left, right, 21), np.linspace(top, bottom, 9))
             pixels, inside = in_frame(np.stack(grid, axis=-1).reshape(-1, 2))
             if inside.any():
-                cells.append(TrueCell(number, *pixels[len(pixels) // 2], float(inside.mean())))
+                middle = pixels[len(pixels) // 2].tolist()
+                cells.append(TrueCell(number, middle[0], middle[1], float(inside.mean())))
     faults = []
     for fault in bank.faults:
         if y.min() < fault.y < y.max():
@@ -241,7 +247,7 @@ def _add_passers_by(
 
     def reach(half_length: float, half_width: float) -> np.ndarray:
         angle = rng.uniform(0, np.pi)
-        dx, dy = x - rng.uniform(0, x.shape[1]), y - rng.uniform(0, x.shape[0])
+        dx, dy = x - rng.uniform(0, celsius.shape[1]), y - rng.uniform(0, celsius.shape[0])
         first = (dx * np.cos(angle) + dy * np.sin(angle)) / (half_length * pitch_px)
         second = (dy * np.cos(angle) - dx * np.sin(angle)) / (half_width * pitch_px)
         return first**2 + second**2

@@ -68,18 +68,19 @@ def _search(
         (-1, np.minimum(before, after), _LANES_OF_COLD),
     ):
         excess = samples - baseline if sign > 0 else baseline - samples
-        strength, first_lanes = _best_stretch(excess, usable, lanes)
+        strength, stretches = _best_stretch(excess, usable, lanes, sign > 0)
         while strength[position := int(strength.argmax())] > 0.7 * threshold:
-            rows = slice(first_lanes[position], first_lanes[position] + lanes)
-            profile = (samples[rows] - baseline[rows, position, None]).sum(axis=0) * (sign / lanes)
+            rows = slice(*stretches[position])
+            profile = samples[rows] - baseline[rows, position, None]
+            profile = profile.sum(axis=0) * (sign / len(profile))
             first, last, stands_alone = _extent(profile.tolist(), position)
             strength[max(min(int(first), position - 1), 0) : max(int(last), position) + 2] = 0
-            peak = quantile(excess[rows, position])
-            covered = (excess[:, position] > 0.4 * peak).nonzero()[0]
+            peak = quantile(excess[rows, position], 0.6)
+            covered = (excess[:, position] > 0.35 * peak).nonzero()[0]
             shape = (last - first) / STEPS, len(covered) * lane_width, len(covered) / len(samples)
             # At the cloth's ends there are neighbours on one side only.
             to_end = min(position - start, stop - position) / STEPS
-            needed = threshold * (1.5 if to_end < 0.8 else 1)
+            needed = threshold * (1.5 if to_end < 0.8 else 1.25 if to_end < 4.5 and sign < 0 else 1)
             if not (stands_alone and _is_electrode(sign, peak / needed, *shape)):
                 continue
             # The cloth between two shorts is no cold plate, nor that between wet patches a short.
@@ -103,10 +104,15 @@ def _is_electrode(sign: int, strength: float, width: float, length: float, share
         widest = 4.5 if share >= 0.8 and strength > 2.5 else 3.6
         return width < widest and length > max(1.3 * width, 2.4)
     if share >= 0.9:
-        return strength > 1 and width < (2.3 if strength < 1.8 else 3) and length > 1.6 * width
+        return (
+            strength > 1
+            and width < min(1.1 + 1.4 * strength, 3.8)
+            and length > max(1.6, 0.7 * width) * width
+        )
     if sign < 0:  # a fold or a person lies across part of the cell
         return 1.4 < strength < 4 and share >= 0.6 and length > 3.5 * width
-    return strength > 1.1 and share >= 0.6 and width < 2.5 and length > 2.2 * width
+    slender = length > (2.2 if share >= 0.6 else 3) * width
+    return strength > (1.1 if share >= 0.6 else 1.3) and width < 2.5 and slender
 
 
 def _extent(profile: list[float], peak: int) -> tuple[float, float, bool]:
@@ -159,7 +165,12 @@ def _neighbours(samples: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np
                 if 0 <= at < length and usable[at] and samples[lane, at] == samples[lane, at]:
                     kept[count] = samples[lane, at]
                     count += 1
-            medians[centre + shift] = select(kept, count, 0.5) if count >= 3 else np.nan
+            if count == 5:  # the usual case, without the branches of a search
+                a, b, c, d = kept[0], kept[1], kept[2], kept[3]
+                low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+                medians[centre + shift] = max(min(low, high), min(max(low, high), kept[4]))
+            else:
+                medians[centre + shift] = select(kept, count, 0.5) if count >= 3 else np.nan
         for at in range(length):
             left, right = medians[at], medians[at + 2 * shift]
             before[lane, at] = left if left == left else right
@@ -169,18 +180,26 @@ def _neighbours(samples: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np
 
 @njit(cache=True)
 def _best_stretch(
-    excess: np.ndarray, usable: np.ndarray, lanes: int
+    excess: np.ndarray, usable: np.ndarray, lanes: int, from_busbars: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At each position, the highest value that `lanes` lanes in a row all reach, and the first."""
+    """At each position, the highest value that `lanes` lanes in a row all reach, and their slice.
+
+    With `from_busbars`, one lane fewer will do beside a busbar, from which a short's heat fades.
+    """
     strength = np.zeros(excess.shape[1], np.float32)
-    first_lanes = np.zeros(excess.shape[1], np.int64)
-    for first in range(len(excess) - lanes + 1):
+    stretches = np.zeros((excess.shape[1], 2), np.int64)
+    for start in range(-int(from_busbars), len(excess) - lanes + 1 + int(from_busbars)):
+        first, stop = max(start, 0), min(start + lanes, len(excess))
         for at in range(excess.shape[1]):
             lowest, highest = np.float32(np.inf), np.float32(0)
-            for lane in range(first, first + lanes):
+            for lane in range(first, stop):
                 value = excess[lane, at] if excess[lane, at] > 0 else np.float32(0)
                 lowest, highest = min(lowest, value), max(highest, value)
             # A glint is far brighter at its middle than a streak is.
-            if usable[at] and lowest > strength[at] and lowest > 0.33 * highest:
-                strength[at], first_lanes[at] = lowest, first
-    return strength, first_lanes
+            even = lowest > 0.33 * highest
+            if stop - first < lanes:
+                even &= excess[first if start < 0 else stop - 1, at] > 0.85 * highest
+                lowest *= np.float32(0.8)
+            if usable[at] and lowest > strength[at] and even:
+                strength[at], stretches[at, 0], stretches[at, 1] = lowest, first, stop
+    return strength, stretches

@@ -1,6 +1,7 @@
 """Step 5 of the paper, at run time: one-against-one RBF machines, as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,15 +17,6 @@ class Duel:
     bias: float
     sigma: float
     penalty: float
-
-    def kernel(self, scaled: np.ndarray) -> np.ndarray:
-        """(samples, support vectors): exp(-distance^2 / (2 sigma^2))."""
-        exponent = scaled @ self.support.T
-        exponent -= 0.5 * np.einsum("ij,ij->i", scaled, scaled)[:, None]
-        exponent -= 0.5 * np.einsum("ij,ij->i", self.support, self.support)
-        exponent /= self.sigma**2
-        # The floor keeps clear of subnormal numbers, which are a hundred times slower.
-        return np.exp(np.maximum(exponent, -30, out=exponent), out=exponent)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +34,26 @@ class PairwiseSvm:
     def margins(self, features: np.ndarray) -> np.ndarray:
         """(samples, classes, classes): by how much the first class beats the second."""
         scaled = self.standardise(features)
+        terms = np.column_stack([scaled, (scaled * scaled).sum(axis=1), np.ones_like(scaled[:, 0])])
+        exponents, weights = self._stacked
+        kernel = terms @ exponents
+        # The floor keeps clear of subnormal numbers, which are a hundred times slower.
+        decisions = np.exp(np.maximum(kernel, -30, out=kernel), out=kernel) @ weights
         margins = np.zeros((len(features), self.classes, self.classes), np.float32)
-        for duel in self.duels:
-            decision = duel.kernel(scaled) @ duel.weights + duel.bias
-            margins[:, duel.second, duel.first] = decision
-            margins[:, duel.first, duel.second] = -decision
-        return margins
+        for duel, decision in zip(self.duels, decisions.T, strict=True):
+            margins[:, duel.second, duel.first] = decision + duel.bias
+        return margins - margins.transpose(0, 2, 1)
+
+    @cached_property
+    def _stacked(self) -> tuple[np.ndarray, np.ndarray]:
+        """All machines as two matrices: (x, |x|^2, 1) times the first is -|x-s|^2 / 2 sigma^2."""
+        exponents, weights = [], []
+        for index, duel in enumerate(self.duels):
+            support = duel.support
+            terms = [2 * support, -np.ones(len(support)), -(support * support).sum(axis=1)]
+            exponents.append(np.column_stack(terms) / (2 * duel.sigma**2))
+            weights.append(np.outer(duel.weights, np.arange(len(self.duels)) == index))
+        return np.vstack(exponents).T.astype(np.float32), np.vstack(weights).astype(np.float32)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """The class with the most votes; the summed margins settle a tie."""

@@ -36,7 +36,7 @@ def particle_swarm(
     rng: np.random.Generator,
     iterations: int = 20,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best position found within `bounds` (dimensions, 2), and the best fitness by iteration."""
+    """The best position within `bounds` (dimensions, 2), and the best fitness by iteration."""
     low, high = bounds.T
     positions = rng.uniform(low, high, (PARTICLES, len(bounds)))
     velocities = np.zeros_like(positions)

@@ -36,7 +36,7 @@ def cooccurrence_features(
     if quantised.max() >= levels:
         raise ValueError(f"the picture holds more than {levels} levels")
     boxes = np.ascontiguousarray(rectangles, np.int64)
-    return _features(np.ascontiguousarray(quantised, np.uint8), boxes, levels, distance)
+    return _features(np.ascontiguousarray(quantised, np.int16), boxes, levels, distance)
 
 
 @njit(cache=True)
@@ -68,8 +68,8 @@ def _largest_rectangles(regions: np.ndarray, count: int) -> np.ndarray:
 
 
 @njit(cache=True)
-def _features(quantised: np.ndarray, boxes: np.ndarray, levels: int, distance: int) -> np.ndarray:
-    width = quantised.shape[1]
+def _features(signed: np.ndarray, boxes: np.ndarray, levels: int, distance: int) -> np.ndarray:
+    width = signed.shape[1]
     features, counts = np.zeros((len(boxes), 7)), np.zeros((levels, levels), np.int64)
     for box in range(len(boxes)):
         left = max(min(boxes[box, 2], width - distance - 1), 0)
@@ -77,7 +77,7 @@ def _features(quantised: np.ndarray, boxes: np.ndarray, levels: int, distance: i
         pairs, lowest, highest = 0, levels, 0
         for y in range(boxes[box, 0], boxes[box, 1]):
             for x in range(left, right - distance):
-                a, b = np.int64(quantised[y, x]), np.int64(quantised[y, x + distance])
+                a, b = signed[y, x], signed[y, x + distance]
                 counts[a, b] += 1
                 counts[b, a] += 1
                 pairs, lowest, highest = pairs + 2, min(lowest, a, b), max(highest, a, b)

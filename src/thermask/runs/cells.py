@@ -122,7 +122,7 @@ class _Scan:
             problem = NO_CELLS if self._segmenter.finds_cells else None
         elif not fitted:
             whole = sum(cell.full_width for cell in result.cells)
-            problem = f"{len(planned)} cells are named for it but it shows {whole}, so the names were not used"
+            problem = f"it shows {whole} cells, not {len(planned)}, so its names were not used"
         elif self._plan.from_manifest and not planned:
             problem = "the manifest does not list it"
         self.frames.append(_record(file.name, problem, names, stem))

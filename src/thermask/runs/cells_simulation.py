@@ -24,7 +24,10 @@ def write_labelled_frames(
         (folder / "classes.txt").write_text("\n".join(CLASS_NAMES) + "\n", encoding="utf-8")
         truth = []
         for index in range(count):
-            scene, stem = simulate_scene(seed * 1_000_000 + index, **camera), f"scene_{index:05d}"
+            scene, stem = (
+                simulate_scene(seed * 1_000_000 + index, **camera),
+                f"scene_{index:05d}_seed{seed}",
+            )
             file = _write_frame(folder / "images" / stem, scene)
             write_png(folder / "masks" / f"{stem}.png", scene.labels)
             truth += _faults(file, scene, {cell.number: cell.number for cell in scene.cells})

@@ -38,9 +38,10 @@ def summarise(findings: dict[str, Any], unreadable: int, finds_cells: bool) -> d
     ]
     status, detail = "not_assessed", gaps
     if faults:
+        among = _count(len(cells), "cell")
         status, headline = (
             "fault",
-            f"{_count(len(faults), 'fault')} in {statuses['faulty']} of {_count(len(cells), 'cell')}",
+            f"{_count(len(faults), 'fault')} in {statuses['faulty']} of {among}",
         )
     elif not finds_cells:
         headline = f"Regions labelled in {_count(len(read), 'frame')}"
@@ -48,7 +49,7 @@ def summarise(findings: dict[str, Any], unreadable: int, finds_cells: bool) -> d
     elif empty == len(read):
         headline = "No cells found"
         detail = [
-            "Nothing was judged. Hot must be bright, and the busbars' teeth must show.",
+            "Nothing was judged. If hot is black in these frames, use --palette black-hot.",
             *gaps,
         ]
     elif not statuses["healthy"]:
@@ -57,8 +58,9 @@ def summarise(findings: dict[str, Any], unreadable: int, finds_cells: bool) -> d
         status = "not_assessed" if gaps else "clear"
         headline = f"No faults in the {_count(statuses['healthy'], 'cell')} judged"
     if findings["previous"]:
+        cleared = len(findings["cleared"])
         history = Counter(fault["history"] for fault in faults)
-        changes = f"{history['new']} new, {history['persistent']} persistent, {len(findings['cleared'])} cleared."
+        changes = f"{history['new']} new, {history['persistent']} persistent, {cleared} cleared."
         detail = [changes, *detail]
     worst = max(faults, key=lambda fault: _SEVERITY_SCORES[fault["severity"]], default=None)
     shown = next(frame for frame in read if worst is None or frame["file"] == worst["frame"])

@@ -46,7 +46,7 @@ def straighten(picture: np.ndarray) -> Straightened:
     used = outwards[:6]
     reach = np.tan(np.radians(MAX_ROTATION_DEG)) * width / 2
     middle = slopes[used], places[used]
-    trials = [np.array([a, 0, 0, 0]) for a in np.linspace(-reach, reach, 25)]
+    trials = [np.array([a, 0, 0, 0]) for a in np.linspace(-reach, reach, 17)]
     bend = max(trials, key=lambda trial: _agreement(*middle, trial))
     limits, step = (
         np.array([0.1 * width, 0.12 * height, 0.005 * height, 0.06 * height]),
@@ -113,10 +113,10 @@ def _agreement(slopes: np.ndarray, places: np.ndarray, bend: np.ndarray) -> floa
     total = np.zeros(slopes.shape[1], np.float32)
     for strip in range(len(slopes)):
         _add_unbent(total, slopes[strip], places[strip], bend)
-    energy = 0.0
+    energy = np.float32(0)
     for value in total:
         energy += value * value
-    return energy
+    return float(energy)
 
 
 @njit(cache=True)
@@ -130,20 +130,23 @@ def improve_bend(
 ) -> np.ndarray:
     """Climb from `start`, moving each of the first len(limits) coefficients within its limit."""
     bend, best = start.copy(), _agreement(slopes, places, start)
+    # The way that last helped is tried first; a coefficient rests until another has moved.
+    ways = np.ones(len(limits))
     while step >= finest:
-        moved = False
-        for index in range(len(limits)):
-            for change in (step, -step):
+        index = rested = 0
+        while rested < len(limits):
+            rested += 1
+            for _ in range(2):
                 before = bend[index]
-                bend[index] += change
+                bend[index] += ways[index] * step
                 if abs(bend[index] - start[index]) <= limits[index]:
                     score = _agreement(slopes, places, bend)
                     if score > best * 1.0002:
-                        best, moved = score, True
+                        best, rested = score, 0
                         break
-                bend[index] = before
-        if not moved:
-            step /= 2
+                bend[index], ways[index] = before, -ways[index]
+            index = (index + 1) % len(limits)
+        step /= 2
     return bend
 
 

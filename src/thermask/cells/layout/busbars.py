@@ -8,16 +8,10 @@ import numpy as np
 
 from thermask.cells.layout.bend import Straightened
 from thermask.cells.layout.edges import mean_along, trace_edge
-from thermask.cells.layout.teeth import (
-    Teeth,
-    find_pitch,
-    find_teeth,
-    period_mean,
-    texture_depth,
-)
+from thermask.cells.layout.teeth import Teeth, find_pitch, find_teeth, split_texture
 from thermask.cells.profiles import crossing, fill_gaps, humps, quantile, row_quantiles, span
 
-_MIN_REGULARITY = 0.6
+_MIN_REGULARITY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,41 +41,58 @@ class Busbars:
 
     Attributes:
         contrast: How far they stand above the cloth: the yardstick for every other threshold.
-        row_levels: Each straightened row's median value along the electrodes.
+        row_levels, row_depths: Each straightened row's median value and depth of texture.
     """
 
     bands: list[Busbar]
     pitch: float
     contrast: float
     row_levels: np.ndarray
+    row_depths: np.ndarray
 
 
 def find_busbars(view: Straightened) -> Busbars | None:
     """The busbars of a straightened picture, or None if it has no band with a regular texture."""
-    rows, width = view.pixels.shape
-    levels = fill_gaps(row_quantiles(view.seen[:, width // 5 : -width // 5 : max(width // 40, 1)]))
-    bright = _above_surroundings(levels, rows / 4)
-    pitch = find_pitch(view.pixels[bright > 0.3 * bright.max()]) if bright.max() > 0 else None
+    candidates = _bright_rows(view.seen)
+    pitch = find_pitch(view.pixels[candidates]) if len(candidates) else None
     if pitch is None:
         return None
-    smooth = period_mean(view.pixels, pitch)
-    depth = texture_depth(view.pixels - smooth, pitch)
-    out_of_view = view.seen - view.pixels
-    columns = _toothed_columns(depth[bright > 0.3 * bright.max()])
-    levels = fill_gaps(row_quantiles(smooth[:, columns] + out_of_view[:, columns]))
-    depths = fill_gaps(row_quantiles(depth[:, columns] + out_of_view[:, columns]))
+    smooth, depth = split_texture(view.seen, pitch)
+    columns = _toothed_columns(cv2.patchNaNs(depth[candidates], 0))
+    levels, depths = (fill_gaps(row_quantiles(part[:, columns])) for part in (smooth, depth))
+    # A row that only clips a corner of the frame has too few samples to set the standard.
+    well_seen = np.isnan(smooth[:, columns]).mean(axis=1) < 0.6
+    depths = np.minimum(depths, depths[well_seen].max(initial=0))
     found = _band_rows(levels + depths, depths, pitch)
     if found is None:
         return None
-    extents, contrast = found
+    extents, cloth, contrast = found
     # The tops of the teeth make a clean edge even where the troughs are as cool as the cloth.
-    crests = smooth + np.minimum(depth, np.float32(depths.max())) + out_of_view
+    crests = np.add(smooth, np.minimum(depth, depths.max(), out=depth), out=smooth)
     bands = [
-        _follow(view, crests, levels + depths, depths, rows, pitch, columns) for rows in extents
+        _follow(view, crests, levels + depths, depths, rows, pitch, columns, cloth)
+        for rows in extents
     ]
     if not any(band.teeth for band in bands):
         return None
-    return Busbars(_without_strays(bands, pitch), pitch, contrast, levels)
+    bands = _without_strays(bands, pitch)
+    if sum(band.teeth is not None for band in bands) < len(bands) / 3:
+        return None
+    return Busbars(bands, pitch, contrast, levels, depths)
+
+
+def _bright_rows(seen: np.ndarray) -> np.ndarray:
+    """Some rows that stand above those around them, and so may be a busbar's."""
+    rows, width = seen.shape
+    middle = seen[:, width // 5 : -width // 5 : max(width // 40, 1)]
+    levels = row_quantiles(middle)
+    levels[np.isnan(middle).sum(axis=1) > 0.5 * middle.shape[1]] = np.nan
+    levels = fill_gaps(levels)
+    bright = _above_surroundings(levels, rows / 4)
+    # A sharp edge that crosses the pixel rows has a period of its own, so keep off edges.
+    level = np.abs(levels[2:] - levels[:-2]) < 0.5 * bright[1:-1]
+    found = ((bright[1:-1] > 0.3 * quantile(bright, 0.98)) & level).nonzero()[0] + 1
+    return found[:: 1 + len(found) // 80]
 
 
 def _without_strays(bands: list[Busbar], pitch: float) -> list[Busbar]:
@@ -124,26 +135,15 @@ def _toothed_columns(depth: np.ndarray) -> slice:
 
 def _band_rows(
     crests: np.ndarray, depths: np.ndarray, pitch: float
-) -> tuple[list[tuple[int, int]], float] | None:
-    """The (first, stop) rows of each band that is both bright and textured, and their contrast."""
-    deepest = quantile(depths, 0.98)
-    if not deepest > 0:
+) -> tuple[list[tuple[int, int]], float, float] | None:
+    """The (first, stop) rows of each bright, textured band; the cloth's level; and the contrast."""
+    levels = _levels(crests, depths, pitch)
+    if levels is None:
         return None
-    # Of a busbar's two sides, the warmer is cloth; the other may be floor.
-    heights = [
-        (crests[peak], crests[peak] - max(crests[before], crests[after]))
-        for before, peak, after in humps(crests.tolist(), 0.8 * deepest)
-        if depths[max(peak - 2, 0) : peak + 3].max() > 0.4 * deepest
-        and crests[peak] - crests[before] > 0.8 * deepest
-    ]
-    if not heights:
-        return None
-    contrast = max(quantile([height for _, height in heights]), 1.5 * deepest)
-    cloth = quantile([peak - height for peak, height in heights])
-
-    padded = np.concatenate([[cloth - contrast], crests, [cloth - contrast]])
+    cloth, contrast, deepest = levels
+    padded = [cloth - contrast, *crests.tolist(), cloth - contrast]
     bands = []
-    for before, peak, after in humps(padded.tolist(), 0.3 * contrast):
+    for before, peak, after in humps(padded, 0.3 * contrast):
         if padded[peak] < cloth + 0.25 * contrast:
             continue
         first, last = (_steepest(padded, peak, valley, cloth) for valley in (before, after))
@@ -151,7 +151,8 @@ def _band_rows(
         at_edge = rows[0] < 3 or rows[1] > len(crests) - 3
         bright = padded[peak] > cloth + 0.55 * contrast
         least = 0.15 if at_edge and bright else 0.2 if bright else 0.35
-        if rows[1] > rows[0] and depths[rows[0] : rows[1]].max() > least * deepest:
+        plausible = bright or rows[1] - rows[0] < 7 * pitch
+        if rows[1] > rows[0] and plausible and depths[rows[0] : rows[1]].max() > least * deepest:
             bands.append(rows)
     if not bands:
         return None
@@ -163,10 +164,43 @@ def _band_rows(
         inner = round(first + usual), round(stop - usual)
         wide = stop - first > widest
         parts += [(first, inner[0]), (inner[1], stop)] if wide else [(first, stop)]
-    return parts, contrast
+    return parts, cloth, contrast
 
 
-def _steepest(profile: np.ndarray, peak: int, valley: int, cloth: float) -> float:
+def _levels(
+    crests: np.ndarray, depths: np.ndarray, pitch: float
+) -> tuple[float, float, float] | None:
+    """The cloth's level, how far the plainest busbars stand above it, and their texture's depth."""
+    lowest = float(crests.min())
+    least, padded = 0.07 * (float(crests.max()) - lowest), [lowest, *crests.tolist(), lowest]
+    narrow = []
+    for before, peak, after in humps(padded, least) if least > 0 else []:
+        half = (padded[peak] + max(padded[before], padded[after])) / 2
+        if padded[peak] > half:
+            first, stop = (int(crossing(padded, peak, valley, half)) for valley in (before, after))
+            if 0 < stop - first < max(7 * pitch, len(crests) / 6):
+                narrow.append((peak - 1, float(padded[peak]), float(depths[first:stop].max())))
+    deepest = max((depth for _, _, depth in narrow), default=0)
+    textured = [band for band in narrow if band[2] > 0.2 * deepest]
+    if not textured:
+        return None
+    brightest = max(
+        quantile([level for _, level, depth in textured if depth > share * deepest], 0.85)
+        for share in (0.2, 0.55)
+    )
+    among = crests[textured[0][0] : textured[-1][0]]
+    if len(among) < 6 * pitch:
+        among = span(crests, textured[0][0] - 8 * pitch, textured[-1][0] + 8 * pitch)
+    # Walls and walkways lie below the cloth, so take a level above the middle of what is left.
+    cloth = quantile(among[among < brightest - 2 * least], 0.6)
+    clear = [band for band in textured if band[1] > cloth + 0.45 * (brightest - cloth)]
+    if not clear:
+        return None
+    _, levels, depths_of = zip(*clear, strict=True)
+    return cloth, quantile(list(levels)) - cloth, quantile(list(depths_of), 0.7)
+
+
+def _steepest(profile: list[float], peak: int, valley: int, cloth: float) -> float:
     """A band's edge: half way down to the cloth, unless the profile is much steeper further in."""
     half = crossing(profile, peak, valley, (profile[peak] + max(profile[valley], cloth)) / 2)
     step = 1 if valley > peak else -1
@@ -183,6 +217,7 @@ def _follow(
     rows: tuple[int, int],
     pitch: float,
     columns: slice,
+    cloth: float,
 ) -> Busbar:
     first, stop = rows
     width = crests.shape[1]
@@ -197,18 +232,24 @@ def _follow(
             # Beyond the electrodes the neighbours change, and the steepest slope misleads.
             inner = slice(columns.start, columns.stop)
             ends = round(2 * pitch)
-            edge[: inner.start] = edge[inner][:ends].mean()
-            edge[inner.stop :] = edge[inner][-ends:].mean()
+            edge[: inner.start] = quantile(edge[inner][:ends])
+            edge[inner.stop :] = quantile(edge[inner][-ends:])
         edges.append(edge)
-    top, bottom = (float(edge[columns].mean()) for edge in edges)
+    top, bottom = (quantile(edge[columns]) for edge in edges)
 
     # Two rows of teeth may be out of step, so follow only the deepest.
     row = first + int(depths[first:stop].argmax())
     centre, half_width = (edges[0] + edges[1]) / 2, (bottom - top) / 2
     reach = max(half_width - 2, 0)
     offset = min(max(row - (top + bottom) / 2, -reach), reach)
-    teeth = find_teeth(mean_along(view.seen, centre + offset, min(half_width / 2, 1.0)), pitch)
+    teeth = find_teeth(
+        mean_along(view.seen, centre + offset, min(half_width / 2, 1.0)), pitch, cloth
+    )
+    profile = mean_along(view.seen, centre, max(half_width * 0.6 - 0.5, 0))
+    if not teeth or teeth.regularity < 0.85:  # faint teeth need more rows to rise above the noise
+        wider = find_teeth(profile, pitch, cloth)
+        if wider and (not teeth or wider.regularity > teeth.regularity):
+            teeth, offset = wider, 0
     if teeth and teeth.regularity < _MIN_REGULARITY:
         teeth = None
-    profile = mean_along(view.seen, centre, max(half_width / 2 - 0.5, 0))
     return Busbar(top, bottom, edges[0], edges[1], profile, teeth, (top + bottom) / 2 + offset)

@@ -7,6 +7,7 @@ import numpy as np
 
 from thermask.cells.layout.busbars import Busbar
 from thermask.cells.layout.gaps import Gap
+from thermask.cells.layout.teeth import Teeth
 from thermask.cells.profiles import quantile, span
 
 
@@ -78,7 +79,7 @@ def _ends_at(end: int, bands: list[Busbar], gaps: list[Gap], pitch: float) -> li
     overhang = quantile(overhangs, 0.49)
     ends = []
     for band, (teeth, cloth, level) in zip(bands, places, strict=True):
-        if cloth == cloth:
+        if cloth == cloth and not (band.teeth and cloth - teeth > max(overhang, 0) + 4 * pitch):
             expected = cloth - overhang if overhang > 0.5 * pitch else cloth
             teeth = teeth if expected < cloth and abs(teeth - expected) < 1.2 * pitch else expected
         profile = band.profile[::-1] if end else band.profile
@@ -110,38 +111,46 @@ def _drop_to_floor(
 
 
 def count_electrodes(gap: Gap, ends: Ends, pitch: float) -> Electrodes | None:
-    """Place a cell's electrodes by the more regular of its busbars. None if neither has teeth."""
-    bands = [band for band in (gap.above, gap.below) if band and band.teeth]
+    """Place a cell's electrodes by the teeth of one of its busbars. None if neither has any."""
+    bands = [(band, band.teeth) for band in (gap.above, gap.below) if band and band.teeth]
     if not bands:
         return None
-    best = max(
-        bands,
-        key=lambda band: (
-            band.teeth.regularity * (band.teeth.depth > 0.3).sum() if band.teeth else 0
-        ),
+    (start, start_seen), (stop, stop_seen) = (
+        _limit(gap, end, [(band, ends[band][end]) for band, _ in bands], pitch) for end in (0, 1)
     )
-    assert best.teeth
-    u = gap.shear.u(best.teeth.x, best.teeth_row)
-    limits, in_view = [], []
-    for end, outermost in enumerate((min, max)):
-        places = [
-            (gap.shear.u(ends[band][end].x, (band.top + band.bottom) / 2), ends[band][end].in_view)
-            for band in bands
-        ]
-        seen = [place for place, visible in places if visible]
-        in_view.append(bool(seen))
-        agreed = len(seen) == 2 and abs(seen[0] - seen[1]) < pitch
-        limits.append(sum(seen) / 2 if agreed else outermost(seen or [at for at, _ in places]))
+    rows = [(gap.shear.u(teeth.x, band.teeth_row), teeth) for band, teeth in bands]
+
+    def merit(row: tuple[np.ndarray, Teeth]) -> float:
+        """Clear teeth that fit the cell: the other busbar's may lie half a period over."""
+        places, teeth = row
+        misfit = sum(abs(np.abs(places - at).min() / pitch - 0.5) for at in (start, stop))
+        return float(teeth.regularity * np.count_nonzero(teeth.depth > 0.3) * (1 - 0.3 * misfit))
+
+    u = max(rows, key=merit)[0]
     # A tooth that the frame's edge hides on this busbar still counts.
-    before, after = u[1] - u[0], u[-1] - u[-2]
     extra = np.arange(1, 4)
-    u = np.concatenate([u[0] - before * extra[::-1], u, u[-1] + after * extra])
-    u = u[(u > limits[0] + 0.05 * pitch) & (u < limits[1] - 0.05 * pitch)]
+    u = np.concatenate([u[0] - (u[1] - u[0]) * extra[::-1], u, u[-1] + (u[-1] - u[-2]) * extra])
+    u = u[(u > start - 0.1 * pitch) & (u < stop + 0.1 * pitch)]
     if len(u) < 8:
         return None
-    clarity = np.zeros(len(u))
-    for band in bands:
-        assert band.teeth
-        depth = np.interp(u, gap.shear.u(band.teeth.x, band.teeth_row), band.teeth.depth)
-        clarity = np.maximum(clarity, depth)
-    return Electrodes(u, clarity, (in_view[0], in_view[1]))
+    # Teeth that lie on both limits bound one period fewer than their number.
+    slack = (u[0] - start) / (u[1] - u[0]), (stop - u[-1]) / (u[-1] - u[-2])
+    if sum(slack) < 0.45:
+        u = u[1:] if slack[0] < slack[1] else u[:-1]
+    clarity = np.max([np.interp(u, places, teeth.depth) for places, teeth in rows], axis=0)
+    return Electrodes(u, clarity, (start_seen, stop_seen))
+
+
+def _limit(
+    gap: Gap, end: int, tips: list[tuple[Busbar, BusbarEnd]], pitch: float
+) -> tuple[float, bool]:
+    """The u at which a cell's electrodes begin or end, and whether that is in view."""
+    places = [(gap.shear.u(tip.x, (band.top + band.bottom) / 2), tip.in_view) for band, tip in tips]
+    seen = [place for place, in_view in places if in_view]
+    limit = (max if end else min)(seen or [place for place, _ in places])
+    if len(seen) == 2 and abs(seen[0] - seen[1]) < pitch:
+        limit = sum(seen) / 2
+    pool = gap.pools[end]
+    if pool and (limit - pool.outer) * (1 if end else -1) > 2 * pitch:
+        return pool.cloth, True  # the busbar goes on, far past its cell
+    return limit, bool(seen)

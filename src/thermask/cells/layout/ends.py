@@ -59,10 +59,11 @@ def _first_pool(
     if not len(in_view) or cloth != cloth:
         return None
     first = int(in_view[0])
-    values = span(profile, first, start + 0.3 * length)
+    near = span(profile, first, start + 0.3 * length)
+    values = near.tolist()
     start -= first
     pools, streaks = [], []
-    for before, peak, after in humps(values.tolist(), 0.08 * contrast):
+    for before, peak, after in humps(near, 0.08 * contrast):
         height = values[peak] - cloth
         if height < 0.14 * contrast or values[peak] - values[after] < 0.2 * height:
             continue
@@ -73,8 +74,8 @@ def _first_pool(
         outer, floor = -0.5, cloth
         if not at_border:
             outer = crossing(values, peak, before, (values[peak] + values[before]) / 2)
-            floor = quantile(span(values, max(outer - 4, before), max(outer - 2, before)))
-        level = quantile(span(values, outer + 0.5, inner - 0.5), 0.6)
+            floor = quantile(span(near, max(outer - 4, before), max(outer - 2, before)))
+        level = quantile(span(near, outer + 0.5, inner - 0.5), 0.6)
         if level != level:
             continue
         pool = Pool(outer, inner, inner, level, floor)
@@ -91,9 +92,9 @@ def _first_pool(
     if not choice:
         return None
     pool = choice[0]
-    inward = values[round(pool.inner + 0.5) :]
+    inward = near[round(pool.inner + 0.5) :]
     wall = wall_width(inward, cloth, contrast, 1.5 * pitch)
-    if pool.inner + wall > start + 0.5 * pitch:
-        wall = 0  # among the electrodes a cool strip is a cold plate
+    if start + 0.5 * pitch < pool.inner + wall and pool.inner < start + pitch:
+        wall = 0  # where the teeth begin, a cool strip is a cold first plate
     cloth_start = round(pool.inner + 0.5) - 0.5 + wall if wall else pool.inner
     return Pool(pool.outer + first, pool.inner + first, cloth_start + first, pool.level, pool.floor)

@@ -13,6 +13,7 @@ from thermask.cells.layout.zones import CellZones, ZoneMap
 
 MIN_SIDE_PX = 32
 _MAX_BUSBARS = 40
+_LEAST_EVIDENCE, _CONVINCING = 6, 75
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +58,35 @@ def find_layout(picture: np.ndarray) -> Layout | None:
     # Busbars are the strongest lines that run the whole way, so try across them first.
     profiles = [cv2.reduce(picture, axis, cv2.REDUCE_AVG).ravel() for axis in (0, 1)]
     columns, rows = (np.abs(np.diff(profile[::3])).sum() for profile in profiles)
-    for upright in (True, False) if columns > 1.3 * rows else (False, True):
-        layout = _find_lying(cv2.transpose(picture) if upright else picture, upright)
-        if layout:
-            return layout
-    return None
+    upright = bool(columns > 1.3 * rows)
+    layout = _find_lying(picture, upright)
+    if _evidence(layout) >= _CONVINCING:
+        return layout
+    layout = max(layout, _find_lying(picture, not upright), key=_evidence)
+    evidence = _evidence(layout)
+    if layout is None or evidence < _LEAST_EVIDENCE:
+        return None
+    # Where hot is black, the floor at the two ends can pass for busbars.
+    doubtful = (
+        evidence < _CONVINCING and _evidence(_find_lying(-picture, not layout.upright)) > evidence
+    )
+    return None if doubtful else layout
+
+
+def _evidence(layout: Layout | None) -> float:
+    """The teeth that a layout rests on, each weighted by how regular they are."""
+    if layout is None:
+        return 0
+    bands = {band for cell in layout.cells for band in (cell.gap.above, cell.gap.below) if band}
+    return sum(
+        np.count_nonzero(band.teeth.depth > 0.3) * band.teeth.regularity**4
+        for band in bands
+        if band.teeth
+    )
 
 
 def _find_lying(picture: np.ndarray, upright: bool) -> Layout | None:
+    picture = cv2.transpose(picture) if upright else picture
     view = straighten(picture)
     busbars = find_busbars(view)
     if busbars is None or len(busbars.bands) > _MAX_BUSBARS:

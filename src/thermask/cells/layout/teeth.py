@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
 from thermask.cells.layout.phase import follow_phase
@@ -74,22 +76,76 @@ def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 def period_mean(pixels: np.ndarray, pitch: float) -> np.ndarray:
     """The running mean over exactly one period along x, which removes the texture."""
-    offsets = np.arange(-int(pitch / 2 + 1), int(pitch / 2 + 1) + 1, dtype=np.float32)
-    kernel = np.minimum(np.maximum(pitch / 2 + 0.5 - np.abs(offsets), 0), 1)[None]
-    return cv2.filter2D(pixels, -1, kernel / kernel.sum(), borderType=cv2.BORDER_REPLICATE)
+    return cv2.filter2D(
+        pixels, -1, _period_kernel(round(pitch, 1))[None], borderType=cv2.BORDER_REPLICATE
+    )
 
 
-def texture_depth(ripple: np.ndarray, pitch: float) -> np.ndarray:
-    """The local amplitude of a wave of this pitch along x, in a picture less its period mean."""
-    offsets = np.arange(-int(1.5 * pitch), int(1.5 * pitch) + 1, dtype=np.float32)[None]
+def split_texture(pixels: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+    """The period mean along x, and the local amplitude of the wave that it removes."""
+    offsets = np.arange(-int(1.5 * pitch), int(1.5 * pitch) + 1, dtype=np.float32)
     window = np.exp(-0.5 * (offsets / (0.8 * pitch)) ** 2)
     window *= 2 / window.sum()
     angle = offsets * np.float32(2 * np.pi / pitch)
-    return cv2.magnitude(*(cv2.filter2D(ripple, -1, window * f(angle)) for f in (np.cos, np.sin)))
+    return _split(
+        pixels, _period_kernel(round(pitch, 1)), window * np.cos(angle), window * np.sin(angle)
+    )
 
 
-def find_teeth(profile: np.ndarray, pitch: float) -> Teeth | None:
-    """Follow the texture along a busbar's profile (NaN out of view), across places that lack it."""
+@lru_cache(maxsize=64)
+def _period_kernel(pitch: float) -> np.ndarray:
+    offsets = np.arange(-int(pitch / 2 + 0.5), int(pitch / 2 + 0.5) + 1, dtype=np.float32)
+    kernel = np.clip(pitch / 2 + 0.5 - np.abs(offsets), 0, 1)
+    return kernel / kernel.sum()
+
+
+@njit(cache=True)
+def _split(
+    pixels: np.ndarray, box: np.ndarray, cosine: np.ndarray, sine: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row at a time, so that the three filters work within the processor's cache."""
+    width = pixels.shape[1]
+    smooth, depth = np.empty_like(pixels), np.empty_like(pixels)
+    padded = np.empty(width + len(cosine), np.float32)
+    ripple, real, imaginary = (
+        np.empty_like(pixels[0]),
+        np.empty_like(pixels[0]),
+        np.empty_like(pixels[0]),
+    )
+    for y in range(len(pixels)):
+        row, mean, amplitude = pixels[y], smooth[y], depth[y]
+        _filter(row, box, padded, mean)
+        for x in range(width):
+            difference = row[x] - mean[x]
+            ripple[x] = difference if difference == difference else 0
+        _filter(ripple, cosine, padded, real)
+        _filter(ripple, sine, padded, imaginary)
+        for x in range(width):  # NaN where the row is out of view
+            amplitude[x] = np.sqrt(real[x] * real[x] + imaginary[x] * imaginary[x]) + (
+                row[x] - row[x]
+            )
+    return smooth, depth
+
+
+@njit(cache=True, fastmath={"contract"})
+def _filter(row: np.ndarray, kernel: np.ndarray, padded: np.ndarray, out: np.ndarray) -> None:
+    width, half = len(row), len(kernel) // 2
+    inner = padded[half:]
+    for x in range(width):
+        inner[x], out[x] = row[x], 0
+    for x in range(half):
+        padded[x], inner[width + x] = row[0], row[width - 1]
+    for tap in range(len(kernel)):
+        weight, shifted = kernel[tap], padded[tap:]
+        for x in range(width):
+            out[x] += weight * shifted[x]
+
+
+def find_teeth(profile: np.ndarray, pitch: float, cloth: float) -> Teeth | None:
+    """Follow the texture along a busbar's profile (NaN out of view), across places that lack it.
+
+    Teeth are brighter than the `cloth`; a grating on the floor beyond is not.
+    """
     ripple = profile - period_mean(profile[None], pitch)[0]
     # The steps at the busbar's ends and at shorts would outweigh the teeth.
     limit = 1.5 * quantile(np.abs(ripple), 0.7)
@@ -108,7 +164,7 @@ def find_teeth(profile: np.ndarray, pitch: float) -> Teeth | None:
     if not usual > 0:
         return None
     depth = np.fmax(height / usual, 0)
-    present = (depth > 0.3) & (np.minimum(before, after) > 0.05 * usual)
+    present = (depth > 0.3) & (np.minimum(before, after) > 0.05 * usual) & (values[1::2] > cloth)
     stretches = [(first, stop) for first, stop in runs(present) if stop - first >= 3]
     if sum(stop - first for first, stop in stretches) < 0.75 * MIN_TEETH:
         return None

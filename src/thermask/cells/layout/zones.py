@@ -73,7 +73,9 @@ class ZoneMap:
             u = pool.inner if pool else self._open_end(gap, end)
             edge = gap.shear.x(u, self._rows)
             if pool:
-                step = (pool.level - gap.level) * (1 if end else -1)
+                step = max(pool.level - gap.level, 0.05 * self._busbars.contrast) * (
+                    1 if end else -1
+                )
                 across = self._view.seen[rows].T
                 edge[rows] = trace_edge(across, edge[rows], 0.9 * pitch, step, 3)
             pool_edges.append(edge)
@@ -163,15 +165,18 @@ def _fill(
 ) -> None:
     """Number the free pixels between four edges, which are given in straightened rows."""
     height, width = zones.shape
+    last = len(left) - 1
+    lowest, highest = np.inf, -np.inf
     for x in range(width):
-        upper = min(max(int(top[x]), 0), len(left) - 1)
-        lower = min(max(int(bottom[x]), 0), len(left) - 1)
-        if x < min(left[upper], left[lower]) - 12 or x > max(right[upper], right[lower]) + 12:
-            continue
+        lowest, highest = min(lowest, top[x]), max(highest, bottom[x])
+    leftmost, rightmost = np.inf, -np.inf
+    for row in range(min(max(int(lowest), 0), last), min(max(int(highest) + 1, 0), last) + 1):
+        leftmost, rightmost = min(leftmost, left[row]), max(rightmost, right[row])
+    for x in range(max(int(leftmost), 0), min(int(rightmost) + 1, width)):
         first = max(int(np.ceil(origin[x] + stretch[x] * top[x])), 0)
-        stop = min(int(np.ceil(origin[x] + stretch[x] * bottom[x])), height)
+        stop = min(max(int(np.ceil(origin[x] + stretch[x] * bottom[x])), 0), height)
         scale = 1 / stretch[x]
-        for y in range(first, stop):
-            row = min(max(int((y - origin[x]) * scale + 0.5), 0), len(left) - 1)
-            if left[row] <= x < right[row] and zones[y, x] == 0 and picture[y, x] > brighter_than:
+        for y in range(np.uint32(first), np.uint32(stop)):
+            at = np.uint32(min(max(int((y - origin[x]) * scale + 0.5), 0), last))
+            if left[at] <= x < right[at] and zones[y, x] == 0 and picture[y, x] > brighter_than:
                 zones[y, x] = zone

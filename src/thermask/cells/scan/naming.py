@@ -10,7 +10,7 @@ from thermask.cells.profiles import quantile
 from thermask.cells.result import Cell, CellResult
 from thermask.frame import Unit
 
-_LEAST_LIKENESS = 0.5
+_LEAST_LIKENESS = 0.35
 _FRAMES_COMPARED = 3
 
 

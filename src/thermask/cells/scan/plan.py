@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
@@ -84,6 +85,6 @@ def plan_from_file_names(files: list[Path]) -> Plan:
             plan.cells[parts[0]] = PlannedCell(parts[0], parts[1])
     for row, known in rows.items():
         ordered = [known[number] for number in sorted(known)]
-        for first, last in zip(ordered, ordered[1:], strict=False):
+        for first, last in pairwise(ordered):
             plan.cells |= {name: PlannedCell(name, row) for name in name_range(first, last)[1:-1]}
     return plan

@@ -206,9 +206,21 @@ def _agreed_faults(
             else:  # it cannot be placed, so it counts only if no frame shows the whole cell
                 votes, repeated = -complete, False
             if votes >= 0 and not repeated:
-                facts = fault.kind, fault.severity, fault.rise, fault.rise_unit
-                where = one.file, fault.x, fault.y, fault.cell, fault.electrode
                 faults.append(
-                    ScanFault(plan.name, plan.row, electrode, counted_from, *facts, *where)
+                    ScanFault(
+                        plan.name,
+                        plan.row,
+                        electrode,
+                        counted_from,
+                        fault.kind,
+                        fault.severity,
+                        fault.rise,
+                        fault.rise_unit,
+                        one.file,
+                        fault.x,
+                        fault.y,
+                        fault.cell,
+                        fault.electrode,
+                    )
                 )
     return sorted(faults, key=lambda fault: fault.electrode)

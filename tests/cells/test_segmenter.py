@@ -1,0 +1,186 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from thermask import CellSegmenter, Frame, InputError, read_image
+from thermask.cells.scores import PixelCounts, region_error
+from thermask.io.model_file import read_model, write_model
+
+FAULTS = {(1, 7): 16, (2, 30): 5, (3, 19): -4}
+
+
+def found(result):
+    return {(fault.cell, fault.electrode, fault.kind) for fault in result.faults}
+
+
+def test_regions_faults_and_figures_of_a_known_frame(segmenter, draw_cells):
+    celsius, truth = draw_cells(FAULTS)
+    result = segmenter.segment(Frame(celsius, "celsius"))
+    assert result.labels.dtype == np.uint8 and np.mean(result.labels == truth) > 0.995
+    assert (result.labels[20:80, 64:70] == 1).all()  # the short is as hot as the busbar
+    assert [(f.cell, f.electrode, f.kind, f.severity) for f in result.faults] == [
+        (1, 7, "short", "high"),
+        (2, 30, "short", "low"),
+        (3, 19, "cold", "low"),
+    ]
+    for fault, ((cell, electrode), rise) in zip(result.faults, FAULTS.items(), strict=True):
+        assert (fault.x, fault.y) == pytest.approx((24.5 + 6 * electrode, 70 * cell - 20.5), abs=1)
+        assert fault.rise == pytest.approx(rise, abs=0.6) and fault.rise_unit == "K"
+    for cell in result.cells:
+        assert cell.electrodes == 44 and cell.obstacle is None
+        means = [cell.regions[name].mean for name in ("cloth", "busbar", "electrolyte")]
+        assert means == pytest.approx([42, 58, 60.5], abs=0.6)
+        assert cell.end_difference == pytest.approx(3, abs=0.2)
+        assert cell.busbar_unevenness < 0.3
+
+
+def test_an_uneven_busbar_is_measured(segmenter, draw_cells):
+    celsius, _ = draw_cells()
+    celsius[10:20, 160:292] += 6
+    first, _, last = segmenter.segment(Frame(celsius, "celsius")).cells
+    assert first.busbar_unevenness == pytest.approx(3, abs=0.3) and last.busbar_unevenness < 0.3
+
+
+def turned(degrees):
+    matrix = cv2.getRotationMatrix2D((160, 120), degrees, 0.9)
+    return lambda picture: cv2.warpAffine(picture, matrix, (320, 240), borderValue=27)
+
+
+def with_stuck_pixels(picture):
+    picture[::17, ::23], picture[5::19, 7::29], picture[40, 100] = 150, -20, np.nan
+    return picture
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        np.transpose,
+        turned(5),
+        turned(-9),
+        with_stuck_pixels,
+        lambda picture: cv2.resize(picture, (160, 120), interpolation=cv2.INTER_AREA),
+        lambda picture: cv2.resize(picture, (1920, 1440)),
+    ],
+)
+def test_the_same_faults_however_the_frame_was_taken(segmenter, draw_cells, change):
+    thermal = change(draw_cells(FAULTS)[0])
+    result = segmenter.segment(Frame(thermal, "celsius"))
+    assert result.labels.shape == thermal.shape
+    assert found(result) == {(1, 7, "short"), (2, 30, "short"), (3, 19, "cold")}
+    assert thermal[round(result.faults[0].y), round(result.faults[0].x)] > 53
+
+
+@pytest.mark.parametrize(("unit", "gain", "kind"), [("grey", 3.9, "u1"), ("counts", 310, "u2")])
+def test_uncalibrated_frames_give_relative_figures(segmenter, draw_cells, unit, gain, kind):
+    result = segmenter.segment(Frame((draw_cells(FAULTS)[0] * gain).astype(kind), unit))
+    assert {fault.rise_unit for fault in result.faults} == {"relative"}
+    assert [fault.rise for fault in result.faults] == pytest.approx([0.86, 0.27, -0.22], abs=0.07)
+
+
+@pytest.mark.parametrize("electrode", [1, 2, 43, 44])
+@pytest.mark.parametrize("rise", [7, 18, 28, -6])
+def test_a_fault_at_the_very_end_never_reads_as_healthy(segmenter, draw_cells, electrode, rise):
+    result = segmenter.segment(Frame(draw_cells({(2, electrode): rise})[0], "celsius"))
+    assert [cell.status == "healthy" for cell in result.cells] == [True, False, True]
+    assert all(abs(fault.electrode - electrode) <= 1 for fault in result.faults)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "value", "statuses"),
+    [
+        (slice(100, 140), slice(150, 175), 30, ["healthy", "hidden", "healthy"]),
+        (slice(0, 240), slice(150, 162), 25, ["hidden"] * 3),
+        (slice(90, 150), slice(100, 160), 57, ["healthy", "unclear", "healthy"]),
+        (slice(110, 116), slice(200, 206), 65, ["healthy"] * 3),
+    ],
+    ids=["person", "beam", "missing cloth", "glint"],
+)
+def test_things_in_the_way_are_no_faults(segmenter, draw_cells, rows, columns, value, statuses):
+    celsius, _ = draw_cells()
+    celsius[rows, columns] = value + 0.1 * (celsius[rows, columns] - 42)
+    assert [cell.status for cell in segmenter.segment(Frame(celsius, "celsius")).cells] == statuses
+
+
+def test_cells_that_leave_the_frame_are_cut_off(segmenter, draw_cells):
+    celsius, _ = draw_cells({(2, 30): 9})
+    across = segmenter.segment(Frame(celsius[45:], "celsius"))
+    assert [cell.status for cell in across.cells] == ["cut off", "faulty", "healthy"]
+    along = segmenter.segment(Frame(celsius[:, 88:], "celsius"))
+    assert {(cell.obstacle, cell.ends_in_view) for cell in along.cells} == {
+        ("cut off", (False, True))
+    }
+    assert found(along) == {(2, 20, "short")}
+
+
+def test_a_noisy_cell_is_unclear(segmenter, draw_cells):
+    celsius, _ = draw_cells()
+    celsius[90:150, 28:292] += np.random.default_rng(1).normal(0, 1.6, 44).repeat(6)
+    assert segmenter.segment(Frame(celsius, "celsius")).cells[1].obstacle == "unclear"
+
+
+def test_pictures_without_cells(segmenter, draw_cells):
+    rng, (y, x) = np.random.default_rng(0), np.indices((240, 320))
+    facade = 10 * ((y % 60 < 12) & (x % 7 < 4)) + rng.random(x.shape)
+    black_hot = -draw_cells()[0]
+    for picture in (
+        x * 0,
+        x * np.nan,
+        x[:1, :1],
+        x[:1],
+        rng.random(x.shape),
+        np.sin(x),
+        facade,
+        black_hot,
+    ):
+        result = segmenter.segment(Frame(picture, "counts"))
+        assert not result.cells and not result.labels.any() and result.labels.shape == picture.shape
+
+
+def test_real_pictures_without_cells(segmenter, outside_data):
+    paths = [*outside_data.glob("pairs/roadscene/ir/*"), *outside_data.glob("regions/*/images/*")]
+    assert len(paths) > 100
+    assert [path.name for path in paths if segmenter.segment(read_image(path)).cells] == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_crop_with_any_hole_gives_finite_figures(segmenter, draw_cells):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        top, left, tall, wide = rng.integers((0, 0, 20, 20), (120, 160, 300, 400))
+        picture = draw_cells(FAULTS)[0][top : top + tall, left : left + wide]
+        y, x = rng.integers(picture.shape)
+        picture[y : y + 50, x : x + 70] = rng.choice([np.nan, 20, 80])
+        for cell in segmenter.segment(Frame(picture, "celsius")).cells:
+            figures = [cell.x, cell.y, cell.busbar_unevenness or 0, cell.end_difference or 0]
+            assert np.isfinite([*figures, *(fault.rise for fault in cell.faults)]).all()
+
+
+def test_the_paper_preset_follows_the_paper_and_the_default_beats_it(segmenter, draw_cells):
+    paper = CellSegmenter.load("paper")
+    recipe = paper.model.recipe
+    assert (recipe.extraction, recipe.superpixels, recipe.compactness) == ("projection", 600, 2)
+    assert [duel.support.shape[1] for duel in paper.model.svm.duels] == [7] * 6
+    celsius, truth = draw_cells(FAULTS)
+    ours, theirs = (model.segment(Frame(celsius, "celsius")) for model in (segmenter, paper))
+    assert found(ours) == found(theirs)
+    for label in (1, 2, 3):
+        errors = [
+            region_error(PixelCounts.of(one.labels, truth, 4).everywhere, label)
+            for one in (ours, theirs)
+        ]
+        assert errors[0] < errors[1]
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    file = read_model("default", "cells")
+    write_model(tmp_path / "bad.tmk", "cells", file.manifest | {"classes": ["one"]}, file.members)
+    with pytest.raises(InputError, match=r"bad\.tmk: the cell model in it is damaged"):
+        CellSegmenter.load(tmp_path / "bad.tmk")
+
+
+def test_running_a_model_loads_no_training_library():
+    code = "import sys, thermask.runs.cells; print({'sklearn', 'skimage', 'matplotlib', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,80 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from thermask import CellSegmenter, read_image
+from thermask.cells.simulate import simulate_scan
+from thermask.io.image_writer import write_png, write_tiff
+
+
+def test_a_simulated_scan_gives_back_its_planted_faults(command, tmp_path):
+    scan, out = tmp_path / "scan", tmp_path / "run"
+    assert (
+        command("simulate", "cells", "--scan", "--count", 6, "--seed", 3, "--out", scan).returncode
+        == 0
+    )
+    (scan / "frame_0099.tif").write_bytes(b"cut short")
+    done = command("cells", scan, "--out", out)
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "frame_0099.tif" in done.stderr
+    with (scan / "truth/faults.csv").open() as file:
+        truth = {(row["cell"], int(row["electrode"])) for row in csv.DictReader(file)}
+    result = json.loads((out / "result.json").read_text())
+    assert {(fault["cell"], fault["electrode"]) for fault in result["faults"]} == truth != set()
+    assert f"{len(truth)} faults" in done.stdout
+    again = command("cells", scan, "--out", out)
+    assert again.returncode == 1 and "already exists" in again.stderr
+
+
+def labelled(folder, pictures, classes):
+    (folder / "images").mkdir(parents=True)
+    (folder / "masks").mkdir()
+    (folder / "classes.txt").write_text("\n".join(classes))
+    for name, (thermal, labels) in zip("abcdefgh", pictures, strict=False):
+        write_tiff(folder / f"images/{name}.tif", thermal)
+        write_png(folder / f"masks/{name}.png", labels)
+    return folder
+
+
+def test_training_on_cells_with_the_users_own_classes(command, tmp_path):
+    theirs = np.array([0, 3, 1, 2], np.uint8)
+    pictures = [(scene.frame.thermal, theirs[scene.labels]) for scene in simulate_scan(1, 5)]
+    data = labelled(tmp_path / "data", pictures, ["suelo", "barra", "electrolito", "manta"])
+    done = command("train", "cells", data, "--out", tmp_path / "site.tmk", "--choose-superpixels")
+    assert done.returncode == 0 and "manta" in done.stdout, done.stderr
+    plots = {path.name for path in (tmp_path / "site-report").iterdir()}
+    assert plots == {"moran.png", "swarm.png", "confusion.png", "superpixels.png", "scores.json"}
+    result = CellSegmenter.load(tmp_path / "site.tmk").segment(read_image(data / "images/a.tif"))
+    assert np.mean(result.labels == pictures[0][1]) > 0.97 and result.cells
+    refused = command("evaluate", "cells", data)
+    assert refused.returncode == 1 and "the model has no class barra" in refused.stderr
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_training_on_another_scene_by_texture(command, tmp_path, recipe):
+    rng, pictures = np.random.default_rng(0), []
+    for _ in range(6):
+        y, x = np.indices((96, 128))
+        rough = np.hypot(y - rng.uniform(35, 60), x - rng.uniform(35, 90)) < 30
+        thermal = 20 + rough * (8 + rng.normal(0, 0.8, x.shape)) + rng.normal(0, 0.02, x.shape)
+        pictures.append((thermal.astype(np.float32), rough.astype(np.uint8)))
+    data, model = labelled(tmp_path / "data", pictures, ["ground", "tree"]), tmp_path / "m.tmk"
+    assert (
+        command("train", "cells", data, "--out", model, "--no-cells", "--recipe", recipe).returncode
+        == 0
+    )
+    assert (
+        command("evaluate", "cells", data, "--model", model, "--out", tmp_path / "s").returncode
+        == 0
+    )
+    tree = json.loads((tmp_path / "s/scores.json").read_text())["classes"][1]
+    assert tree["class"] == "tree" and tree["iou"] > 0.9
+    if recipe == "default":
+        assert (
+            "no faults were looked for"
+            in command("cells", data / "images", "--model", model, "--out", tmp_path / "r").stdout
+        )
+        assert (
+            "use --no-cells" in command("train", "cells", data, "--out", tmp_path / "n.tmk").stderr
+        )
