@@ -104,6 +104,7 @@ def load(stack, folder, clip, options):
     cpu_s = sum(process.cpu_times()[:2]) - cpu_s
     sixth = max(1, len(memory) // 6)  # the first is for buffers to fill
     early, late = statistics.median(memory[sixth : 2 * sixth]), statistics.median(memory[-sixth:])
+    growth = f"{early:.0f} to {late:.0f} MB ({late / early - 1:+.1%})"
     counts = [watch.metric(f"frames_{what}_total") for what in ("dropped", "received")]
     leaks = len(plant.inbox.find(kind="leak", type="start"))
     return [
@@ -113,7 +114,7 @@ def load(stack, folder, clip, options):
         ("CPU of the whole process", f"{1000 * cpu_s / frames:.1f} ms a frame"),
         ("Cores for each camera", f"{cpu_s / elapsed_s / options.cameras:.3f}"),
         ("Worst mean lag, arrival to verdict", f"{lag_s:.2f} s"),
-        ("Memory, second sixth to last", f"{early:.0f} to {late:.0f} MB ({late / early - 1:+.1%})"),
+        ("Memory, second sixth to last", growth if elapsed_s >= 300 else "needs --minutes 5"),
         ("Peak memory", f"{max(memory):.0f} MB"),
         ("Leak events, evidence", f"{leaks}, {watch.metric('evidence_bytes') / 1e6:.1f} MB"),
     ]
