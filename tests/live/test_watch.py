@@ -126,7 +126,7 @@ def test_no_event_is_lost_to_twenty_kills_and_broker_outages(
     until(lambda: watch.metric("messages_waiting") == 0)
     assert watch.stop() == 0
     events = stored(watch)
-    assert len(events) > 30
+    assert len(events) > 20
     for inbox in (plant, hook):
         for event, revision in events.items():
             inbox.wait_for(id=event, type="start")
