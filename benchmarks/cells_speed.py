@@ -4,6 +4,7 @@ python benchmarks/cells_speed.py [--frames-only]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -92,6 +93,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         scan = Path(scratch) / "scan"
         write_scan(scan, 400)
+        # An installed package has its bytecode; without it, imports take a second longer.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
         one = min(
             seconds_of_command("cells", scan / "frame_0001.tif", "--out", f"{scratch}/{n}")
             for n in range(3)

@@ -9,7 +9,7 @@ from thermask.cells.scan.plan import PlannedCell, names_in_file_name, plan_from_
 SAME = {
     "plain.csv": "file,cells,row,count_from\na.tif,A1 A2,North,right\nb.tif,A2 A3,North,right\n",
     "typed.csv": "Scan of Monday\r\n\r\nRow;Frame;Cells;Count from;note\r\n"
-    "North;a.tif;A1..A2;Right;x\r\n;;;;\r\nNorth;b.tif;A2, A3;RIGHT\r\n",
+    "North;a.tif;A1..A2;Right;x\r\n;;;;\r\nNORTH;b.tif;a2, A3;RIGHT\r\n",
     "long.csv": "file,cell,row,count_from\n"
     + "".join(f"{f}.tif,A{n},North,right\n" for f, n in ("a1", "a2", "b2", "b3")),
     "site.toml": 'count_from = "right"\nrow = "North"\n[[frames]]\nfile = "a.tif"\n'

@@ -50,6 +50,9 @@ def run_cells(
     earlier = _earlier_faults(Path(previous)) if previous else None
     segmenter = model if isinstance(model, CellSegmenter) else CellSegmenter.load(model)
     with recorded_warnings() as messages, new_folder(out) as folder:
+        if earlier and not plan.cells:
+            message = f"{source}: its cells have no names, so they are compared by frame and place"
+            warnings.warn(message, ThermaskWarning, stacklevel=2)
         scan = _Scan(folder, files, plan, segmenter)
         for done, file in enumerate(files, 1):
             scan.judge(file, reading)
@@ -174,7 +177,7 @@ def _frames_and_plan(source: Path, manifest: Path | None) -> tuple[list[Path], P
         cells = {name: plan.cells[name] for name in named.get(source, [])}
         plan = Plan({source.name: list(cells)} if cells else {}, cells, from_manifest=True)
     if not named:
-        warnings.warn(f"{manifest}: it lists none of the frames", ThermaskWarning, stacklevel=3)
+        raise InputError(manifest, f"it lists none of the frames, such as {files[0].name}")
     return files, plan
 
 

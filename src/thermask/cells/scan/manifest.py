@@ -3,9 +3,16 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from thermask.cells.scan.plan import MAX_CELLS_IN_FRAME, Plan, PlannedCell, Side, name_range
+from thermask.cells.scan.plan import (
+    MAX_CELLS_IN_FRAME,
+    Plan,
+    PlannedCell,
+    Side,
+    name_range,
+    plain_spelling,
+)
 from thermask.errors import InputError
 from thermask.io.text_tables import parse_number, read_rows
 
@@ -24,7 +31,14 @@ def find_manifest(folder: Path) -> Path | None:
 def read_manifest(path: Path) -> Plan:
     plan = Plan(from_manifest=True)
     entries = _toml_entries(path) if path.suffix.lower() == ".toml" else _table_entries(path)
+    spellings: dict[tuple[str, str], str] = {}
+
+    def first_spelling(kind: str, text: str) -> str:
+        return spellings.setdefault((kind, plain_spelling(text)), text)
+
     for place, entry in entries:
+        entry["cells"] = [first_spelling("cell", name) for name in entry["cells"]]
+        entry |= {key: first_spelling(key, entry[key] or "") for key in ("file", "row")}
         try:
             _add(plan, **entry)
         except ValueError as error:
@@ -105,15 +119,17 @@ def _table_entry(values: dict[str, str]) -> dict[str, Any]:
 
 def _toml_entries(path: Path) -> list[tuple[str, dict[str, Any]]]:
     # Imported here: pydantic takes longer to load than a frame takes to judge.
-    from pydantic import BaseModel, ConfigDict, Field
+    from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
     from thermask.io.settings import read_toml
+
+    any_case = BeforeValidator(lambda side: str(side).lower())
 
     class Facts(BaseModel):
         model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
         row: str = ""
-        count_from: Side | None = None
-        inlet: Side | None = None
+        count_from: Annotated[Side | None, any_case] = None
+        inlet: Annotated[Side | None, any_case] = None
         electrodes: int | None = Field(None, ge=2, le=500)
 
     class Entry(Facts):

@@ -1,6 +1,7 @@
 """What a scan is expected to show: which cells each frame holds, by a manifest or by file names."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
@@ -39,15 +40,20 @@ class Plan:
 
     def match(self, files: list[Path]) -> tuple[dict[Path, list[str]], list[str]]:
         """The names for each file that is listed, and the listed files that are absent."""
-        present = {key.casefold(): file for file in files for key in (file.stem, file.name)}
+        present = {plain_spelling(key): file for file in files for key in (file.stem, file.name)}
         names, absent = {}, []
         for listed, cells in self.frames.items():
-            file = present.get(PureWindowsPath(listed).name.casefold())
+            file = present.get(plain_spelling(PureWindowsPath(listed).name))
             if file:
                 names[file] = cells
             else:
                 absent.append(listed)
         return names, absent
+
+
+def plain_spelling(text: str) -> str:
+    """The form in which two spellings of one name are equal, whatever their case and encoding."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def name_range(first: str, last: str) -> list[str]:
