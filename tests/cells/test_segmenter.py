@@ -115,6 +115,15 @@ def test_cells_that_leave_the_frame_are_cut_off(segmenter, draw_cells):
     assert found(along) == {(2, 20, "short")}
 
 
+def test_with_the_teeth_blurred_away_regions_are_mapped_but_nothing_is_healthy(
+    segmenter, draw_cells
+):
+    celsius, truth = draw_cells()
+    result = segmenter.segment(Frame(cv2.blur(cv2.blur(celsius, (6, 1)), (6, 1)), "celsius"))
+    assert [cell.status for cell in result.cells] == ["unclear"] * 3
+    assert np.mean(result.labels == truth) > 0.97
+
+
 def test_a_noisy_cell_is_unclear(segmenter, draw_cells):
     celsius, _ = draw_cells()
     celsius[90:150, 28:292] += np.random.default_rng(1).normal(0, 1.6, 44).repeat(6)
@@ -134,6 +143,7 @@ def test_pictures_without_cells(segmenter, draw_cells):
         np.sin(x),
         facade,
         black_hot,
+        (x % 6 == 0) | (y % 40 < 3),
     ):
         result = segmenter.segment(Frame(picture, "counts"))
         assert not result.cells and not result.labels.any() and result.labels.shape == picture.shape

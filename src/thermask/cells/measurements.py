@@ -15,7 +15,7 @@ from thermask.cells.scale import Scale
 
 _LEAST_WIDTH_LISTED = 0.25  # a thinner sliver at the frame's edge is labelled but not listed
 _UNSEEN = Verdict(
-    [], np.zeros(0, bool), "hidden", "its busbars show no electrodes", np.zeros((LANES, 0))
+    [], np.zeros(0, bool), "unclear", "its busbars show no electrodes", np.zeros((LANES, 0))
 )
 
 

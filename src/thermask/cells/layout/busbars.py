@@ -1,6 +1,6 @@
 """Busbars: the bright bands with a deep periodic texture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
@@ -8,8 +8,8 @@ import numpy as np
 
 from thermask.cells.layout.bend import Straightened
 from thermask.cells.layout.edges import mean_along, trace_edge
-from thermask.cells.layout.teeth import Teeth, find_pitch, find_teeth, split_texture
-from thermask.cells.profiles import crossing, fill_gaps, humps, quantile, row_quantiles, span
+from thermask.cells.layout.teeth import Teeth, find_pitch, find_teeth, period_mean, split_texture
+from thermask.cells.profiles import crossing, fill_gaps, humps, quantile, row_quantiles, runs, span
 
 _MIN_REGULARITY = 0.5
 
@@ -24,6 +24,7 @@ class Busbar:
         profile: Its value in every column, with NaN out of view.
         teeth: None where too little of the band shows a texture.
         teeth_row: The row along which the teeth were found.
+        extent: Where its teeth begin and end or, without any, where it is bright.
     """
 
     top: float
@@ -33,6 +34,7 @@ class Busbar:
     profile: np.ndarray
     teeth: Teeth | None
     teeth_row: float
+    extent: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,22 @@ def find_busbars(view: Straightened) -> Busbars | None:
     if sum(band.teeth is not None for band in bands) < len(bands) / 3:
         return None
     return Busbars(bands, pitch, contrast, levels, depths)
+
+
+def find_bare_bands(view: Straightened) -> Busbars | None:
+    """Bright bands that may be busbars whose teeth are too fine or too blurred to follow."""
+    width = view.pixels.shape[1]
+    pitch = width / 64  # only a unit of length here
+    smooth = period_mean(view.seen, pitch)
+    columns = slice(width // 5, width - width // 5, max(width // 60, 1))
+    levels = fill_gaps(row_quantiles(smooth[:, columns]))
+    depths = np.full_like(levels, 0.01 * np.ptp(levels))
+    found = _band_rows(levels, depths, pitch)
+    if found is None:
+        return None
+    extents, cloth, contrast = found
+    bands = [_follow(view, smooth, levels, depths, rows, pitch, columns, cloth) for rows in extents]
+    return Busbars([replace(band, teeth=None) for band in bands], pitch, contrast, levels, depths)
 
 
 def _bright_rows(seen: np.ndarray) -> np.ndarray:
@@ -252,4 +270,8 @@ def _follow(
             teeth, offset = wider, 0
     if teeth and teeth.regularity < _MIN_REGULARITY:
         teeth = None
-    return Busbar(top, bottom, edges[0], edges[1], profile, teeth, (top + bottom) / 2 + offset)
+    bright = runs(profile > (cloth + quantile(profile, 0.7)) / 2) or [(0, width)]
+    longest = max(bright, key=lambda run: run[1] - run[0])
+    extent = (teeth.start, teeth.stop) if teeth else (longest[0] - 0.5, longest[1] - 0.5)
+    row_of_teeth = (top + bottom) / 2 + offset
+    return Busbar(top, bottom, edges[0], edges[1], profile, teeth, row_of_teeth, extent)

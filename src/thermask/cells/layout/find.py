@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from thermask.cells.layout.bend import Straightened, straighten
-from thermask.cells.layout.busbars import find_busbars
+from thermask.cells.layout.busbars import find_bare_bands, find_busbars
+from thermask.cells.layout.choice import choose_cells
 from thermask.cells.layout.electrodes import Electrodes, busbar_ends, count_electrodes
-from thermask.cells.layout.gaps import Gap, find_cell_gaps
+from thermask.cells.layout.gaps import Gap, find_gaps
 from thermask.cells.layout.zones import CellZones, ZoneMap
 
 MIN_SIDE_PX = 32
@@ -65,7 +66,8 @@ def find_layout(picture: np.ndarray) -> Layout | None:
     layout = max(layout, _find_lying(picture, not upright), key=_evidence)
     evidence = _evidence(layout)
     if layout is None or evidence < _LEAST_EVIDENCE:
-        return None
+        # Without teeth no electrode can be judged, but the regions can still be mapped.
+        return _find_lying(picture, upright, False) or _find_lying(picture, not upright, False)
     # Where hot is black, the floor at the two ends can pass for busbars.
     doubtful = (
         evidence < _CONVINCING and _evidence(_find_lying(-picture, not layout.upright)) > evidence
@@ -85,13 +87,13 @@ def _evidence(layout: Layout | None) -> float:
     )
 
 
-def _find_lying(picture: np.ndarray, upright: bool) -> Layout | None:
+def _find_lying(picture: np.ndarray, upright: bool, toothed: bool = True) -> Layout | None:
     picture = cv2.transpose(picture) if upright else picture
     view = straighten(picture)
-    busbars = find_busbars(view)
+    busbars = find_busbars(view) if toothed else find_bare_bands(view)
     if busbars is None or len(busbars.bands) > _MAX_BUSBARS:
         return None
-    gaps = find_cell_gaps(view, busbars)
+    gaps = choose_cells(find_gaps(view, busbars), busbars)
     if not gaps:
         return None
     ends = busbar_ends(busbars.bands, gaps, busbars.pitch)
