@@ -33,6 +33,7 @@ def test_every_form_gives_the_same_plan(tmp_path, name):
         ("file,cells\n", "names no cells"),
         ("file,cells\na.tif,A1,A2\n", "line 2: more values than column titles"),
         ("file,cells\na.tif,\n", "line 2: no cell is named for a.tif"),
+        ("file,cell\na.tif,#N/A\n", "line 2: no cell is named for a.tif"),
         ("file,cells\na.tif,A1 A1\n", "listed twice"),
         ("file,cells\na.tif,A1..B3\n", "no range of cells"),
         ("file,cells,count_from\na.tif,A1,north\n", "must be left, right, top or bottom"),
@@ -67,3 +68,9 @@ def test_names_in_file_names(stem, names):
 def test_a_gap_in_the_numbers_is_a_cell_that_is_due():
     plan = plan_from_file_names([Path("A1-A2.png"), Path("A5-A6.png"), Path("B9-B10.png")])
     assert sorted(plan.cells) == ["A1", "A2", "A3", "A4", "A5", "A6", "B10", "B9"]
+
+
+def test_what_spreadsheets_add_is_no_cell(tmp_path):
+    text = "file,cell,row,electrodes\n,-,-,-\na.tif,101.0,2.0,n/a\nTotal,101\n"
+    (tmp_path / "manifest.csv").write_text(text)
+    assert read_manifest(tmp_path / "manifest.csv").cells == {"101": PlannedCell("101", "2")}

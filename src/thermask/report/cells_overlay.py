@@ -24,8 +24,8 @@ _FAULT_COLOURS = {"short": (255, 40, 40), "cold": (90, 240, 255)}
 _OVERLAY_WIDTH, _STRIP_WIDTH, _STRIP_HEIGHT = 640, 300, 72
 
 
-def draw_regions(grey8: np.ndarray, result: CellResult) -> np.ndarray:
-    """The frame in RGB with its regions tinted, its cells numbered and its faults boxed."""
+def draw_regions(grey8: np.ndarray, result: CellResult, names: list[str | None]) -> np.ndarray:
+    """The frame in RGB with its regions tinted, its cells named and its faults boxed."""
     shades = np.arange(256)[None, :, None]
     table = (0.68 * shades + 0.32 * np.array(REGION_COLOURS)[:, None]).astype(np.uint8)
     table[0] = shades
@@ -35,9 +35,14 @@ def draw_regions(grey8: np.ndarray, result: CellResult) -> np.ndarray:
     picture = cv2.resize(
         tinted, size, interpolation=cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA
     )
-    for cell in result.cells:
+    for cell, name in zip(result.cells, names, strict=True):
         corner = (np.array(cell.outline[0]) + 0.5) * zoom
-        text = f"{cell.number} {cell.obstacle}" if cell.obstacle else str(cell.number)
+        # The font has only ASCII; the report's captions have the names in full.
+        text = (
+            f"{(name or '')[-24:]} {cell.obstacle or ''}".strip()
+            .encode("ascii", "replace")
+            .decode()
+        )
         _write(picture, text, np.maximum(corner, 0) + np.array([6, 18]), (255, 255, 255))
         for fault in cell.faults:
             box = (_fault_box(cell, fault) + 0.5) * zoom

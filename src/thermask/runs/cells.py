@@ -129,13 +129,13 @@ class _Scan:
         elif self._plan.from_manifest and not planned:
             problem = "the manifest does not list it"
         self.frames.append(_record(file.name, problem, names, stem))
-        self._draw(file.name, stem, result)
+        self._draw(file.name, stem, result, names)
 
-    def _draw(self, file: str, stem: str, result: CellResult) -> None:
+    def _draw(self, file: str, stem: str, result: CellResult, names: list[str | None]) -> None:
         grey = to_grey8(result.frame.thermal)
         write_png(self._folder / "regions" / f"{stem}.png", result.labels)
         (self._folder / "overlays" / f"{stem}.jpg").write_bytes(
-            encode_jpeg(draw_regions(grey, result))
+            encode_jpeg(draw_regions(grey, result, names))
         )
         for cell in result.cells:
             for fault in cell.faults:

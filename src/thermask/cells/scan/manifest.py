@@ -18,6 +18,7 @@ from thermask.io.text_tables import parse_number, read_rows
 
 MANIFEST_NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx", "manifest.toml")
 _COLUMNS = ("file", "cell", "cells", "row", "count_from", "inlet", "electrodes")
+_NO_VALUE = re.compile(r"-+|n/?a|nan|null|none|#[\w/]+[!?]|#n/a", re.IGNORECASE)
 _OTHER_NAMES = {"frame": "file", "filename": "file", "file_name": "file", "image": "file"}
 
 
@@ -82,15 +83,21 @@ def _table_entries(path: Path) -> list[tuple[str, dict[str, Any]]]:
         raise InputError(path, f"line {start + 1}: there are two {twice[0]} columns")
     entries = []
     for number, row in enumerate(rows[start + 1 :], start + 2):
-        if not any(row) or row == rows[start]:
+        values = dict(zip(header, map(_plain_value, row), strict=False))
+        if not any(values.values()) or row == rows[start] or row[0].lower() == "total":
             continue
         try:
             if len(row) > len(header):
                 raise ValueError("more values than column titles; part cell names by spaces")
-            entries.append((f"line {number}", _table_entry(dict(zip(header, row, strict=False)))))
+            entries.append((f"line {number}", _table_entry(values)))
         except ValueError as error:
             raise InputError(path, f"line {number}: {error}") from None
     return entries
+
+
+def _plain_value(text: str) -> str:
+    """Without what spreadsheets add: a whole number's ".0", and their words for no value."""
+    return "" if _NO_VALUE.fullmatch(text) else re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def _table_entry(values: dict[str, str]) -> dict[str, Any]:
