@@ -1,7 +1,7 @@
 """The one picture type that readers produce and both jobs consume."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -24,3 +24,9 @@ class Frame:
     unit: Unit = "grey"
     time_s: float = 0.0
     visible: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.thermal, np.ndarray):
+            raise TypeError(f"thermal must be a NumPy array, not {type(self.thermal).__name__}")
+        if self.unit not in get_args(Unit):
+            raise ValueError(f"unit must be one of {get_args(Unit)}, not {self.unit!r}")

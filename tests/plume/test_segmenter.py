@@ -90,7 +90,9 @@ def test_evaluate_counts_what_the_api_gives(segmenter, command, tmp_path):
         )
         union = (masks | gas).sum()
         assert row["scored"] == 6
-        assert row["iou"] == pytest.approx((masks & gas).sum() / union if union else 1, abs=0.01)
+        assert row["false_px"] == pytest.approx((masks & ~gas).sum(), abs=20)
+        iou = pytest.approx((masks & gas).sum() / union, abs=0.01) if gas.any() else None
+        assert row["iou"] == iou
 
 
 def test_the_real_leak_is_found_and_nothing_else(segmenter, outside_data):
@@ -118,3 +120,21 @@ def test_frames_without_times_are_taken_as_15_a_second(segmenter, truths):
         results = list(segmenter.segment(thermask.Frame(t.frame.thermal) for t in truths[:20]))
     assert [result.time_s for result in results] == pytest.approx(TIMES[:20])
     assert results[-1].assessed
+
+
+def test_a_running_clock_does_not_make_a_frozen_picture_live(segmenter, film):
+    frames = list(film([(0, 0)] * 45))
+    for step, frame in enumerate(frames):
+        frame.thermal[:] = frames[min(step, 20)].thermal
+    for step, frame in enumerate(frames):
+        cv2.putText(frame.thermal, f"12:00:00.{step * 7 % 100:02}", (8, 20), 0, 0.6, 255, 2)
+    reasons = [result.reason for result in segmenter.segment(frames)]
+    assert set(reasons[5:21]) == {None}
+    assert set(reasons[30:]) == {"frozen"}
+
+
+def test_a_mostly_clipped_picture_is_not_assessed(segmenter, film):
+    frames = list(film([(0, 0)] * 15))
+    for frame in frames:
+        frame.thermal[:190] = 255
+    assert [result.reason for result in segmenter.segment(frames)][-1] == "blank"

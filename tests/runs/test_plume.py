@@ -142,3 +142,12 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, write_clip, bright_is_gas):
 def test_an_earlier_run_is_not_replaced(run, bright_is_gas):
     with pytest.raises(InputError, match="already exists"):
         run_plume(run / "overlay.mp4", run, model=bright_is_gas)
+
+
+@pytest.mark.parametrize("black", [(0, 0), (11.4, 12)], ids=["video ends", "view is lost"])
+def test_gas_that_is_cut_off_unconfirmed_is_never_clear(bright_is_gas, write_clip, tmp_path, black):
+    clip = write_clip(tmp_path / "ir.mp4", 12, gas=(10.8, 12), black=black)
+    result = run_plume(clip, tmp_path / "run", model=bright_is_gas)
+    assert not result["events"]
+    assert result["summary"]["status"] == "not_assessed"
+    assert result["summary"]["headline"] == "Possible leak, not confirmed"

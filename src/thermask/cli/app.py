@@ -1,6 +1,10 @@
 """The command tree. Each command's module adds itself, and imports its work only when run."""
 
+from typing import Annotated
+
 import typer
+
+from thermask import __version__
 
 app = typer.Typer(
     help="Find gas leaks in infrared video and faulty electrodes in tankhouse scans.",
@@ -9,6 +13,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"thermask {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _group(name: str, summary: str) -> typer.Typer:

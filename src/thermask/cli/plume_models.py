@@ -104,20 +104,15 @@ def evaluate_plume(
     if not any(score.scored > score.not_assessed for score in scores):
         cause = "no labelled frame could be assessed; the model needs the frames before each label"
         raise InputError(data, cause)
-    rows = [
-        {"clip": s.name, "scored": s.scored, "not_assessed": s.not_assessed}
-        | {name: round(getattr(s.overlap, name), 4) for name in ("iou", "precision", "recall")}
-        for s in scores
-        if s.scored
-    ]
+    rows = [score.as_row() for score in scores if score.scored]
     if as_json:
         print(json.dumps({"model": segmenter.identity, "iou": mean_iou(scores), "clips": rows}))
         return
     width = max(4, *(len(score.name) for score in scores))
-    print(f"{'clip':{width}}  scored  not assessed    IoU  precision  recall")
-    for row in rows:
-        line = (
-            "{clip:{0}}  {scored:6}  {not_assessed:12}  {iou:.3f}  {precision:9.3f}  {recall:6.3f}"
-        )
-        print(line.format(width, **row))
-    print(f"Mean IoU: {mean_iou(scores):.3f}")
+    for name, *cells in [list(rows[0]), *(row.values() for row in rows)]:
+        print(f"{name:{width}}", *(f"{_shown(cell):>12}" for cell in cells))
+    print(f"Mean IoU over the clips that hold gas: {_shown(mean_iou(scores))}")
+
+
+def _shown(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -27,7 +27,8 @@ def inspect_video(video: Video, only: int | None, export: Path | None) -> dict[s
     frames = iter(video) if only is None else islice(video, only, only + 1)
     first = next(frames, None)
     if first is None:
-        raise InputError(video.path, f"has no frame {only}; the first is 0")
+        last = f" to {video.frame_count - 1}" if video.frame_count else ""
+        raise InputError(video.path, f"has no frame {only}; its frames count from 0{last}")
     tally = _Tally()
     counted = tally.count(chain([first], frames))
     if export is None:

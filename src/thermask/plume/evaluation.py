@@ -23,6 +23,20 @@ class ClipScore:
     scored: int
     not_assessed: int
 
+    @property
+    def has_gas(self) -> bool:
+        return self.overlap.hits + self.overlap.missed > 0
+
+    def as_row(self) -> dict[str, str | int | float | None]:
+        ratios = {name: getattr(self.overlap, name) for name in ("iou", "precision", "recall")}
+        return {
+            "clip": self.name,
+            "scored": self.scored,
+            "not_assessed": self.not_assessed,
+            "false_px": self.overlap.false,
+            **{name: round(value, 4) if self.has_gas else None for name, value in ratios.items()},
+        }
+
 
 def score_clip(segment: Segment, clip: Clip, *, every: int = 1, skip: int = 0) -> ClipScore:
     """Run `segment` over a clip, and score labelled frames whose number `every` divides.
@@ -41,6 +55,7 @@ def score_clip(segment: Segment, clip: Clip, *, every: int = 1, skip: int = 0) -
     return ClipScore(clip.name, overlap, scored, not_assessed)
 
 
-def mean_iou(scores: Iterable[ClipScore]) -> float:
-    """Each clip that had a frame to score counts once."""
-    return float(np.mean([score.overlap.iou for score in scores if score.scored]))
+def mean_iou(scores: Iterable[ClipScore]) -> float | None:
+    """Over the clips whose labels hold gas, if any do. For the others IoU says nothing."""
+    values = [score.overlap.iou for score in scores if score.has_gas]
+    return float(np.mean(values)) if values else None

@@ -16,6 +16,7 @@ END_AFTER_S = 10.0  # faint leaks come and go with the wind
 _MIN_AREA = 5  # working px: 20 px at 320x240
 _MIN_FRAMES = 4
 _DROP_AFTER_S = 1.2
+_GLIMPSE_S = 0.3  # gas seen for this long, and this lately, is worth a second look
 _UPDATE_EVERY_S = 10.0
 
 
@@ -54,6 +55,10 @@ class LeakTracker:
         min_area_px: Gas in a smaller area does not count. By default 20 px at 320x240.
         min_duration_s: How long gas must show to be a leak. By default 1.5 s.
         ignored: True where gas does not count; the input's size. It may be replaced at any time.
+
+    Attributes:
+        cut_off_s: The last time that gas was showing, not yet confirmed, when the view was lost or
+            the video ended. None if that never happened.
     """
 
     def __init__(
@@ -68,6 +73,7 @@ class LeakTracker:
         self._ended: list[LeakEvent] = []
         self._shape: tuple[int, ...] = ()
         self._time_s, self._last_id = 0.0, 0
+        self.cut_off_s: float | None = None
 
     @property
     def open_events(self) -> list[LeakEvent]:
@@ -90,6 +96,8 @@ class LeakTracker:
             self._scale = np.divide(self._shape, result.probability.shape)[::-1]
             self._attribution = Attribution(result.probability.shape)
         elapsed_s, self._time_s = min(result.time_s - self._time_s, 2.0), result.time_s
+        if not result.assessed:
+            self._note_cut_off()
         motion = None if result.motion is None else np.vstack([result.motion, (0, 0, 1)])
         self._attribution.follow(None if motion is None else rescaled(motion, 1 / self._scale))
         # Time in which nothing could be seen neither confirms a leak nor ends one.
@@ -102,8 +110,15 @@ class LeakTracker:
 
     def finish(self) -> list[EventChange]:
         """End every open event."""
+        if self._shape:
+            self._note_cut_off()
         self._shape = ()
         return [self._end(number) for number in list(self._open)]
+
+    def _note_cut_off(self) -> None:
+        for track in self._attribution.tracks:
+            if not track.id and track.gas_s >= _GLIMPSE_S > track.unseen_s:
+                self.cut_off_s = max(self.cut_off_s or 0.0, track.seen_s)
 
     def _gather(self, result: PlumeResult, elapsed_s: float) -> None:
         belief, sources = result.probability, result.source_probability

@@ -11,6 +11,7 @@ from thermask.errors import InputError, ThermaskWarning
 from thermask.frame import Frame
 from thermask.io.model_file import read_model
 from thermask.io.video import DEFAULT_FPS
+from thermask.plume.blindness import Blindness
 from thermask.plume.masking import Masker
 from thermask.plume.memory import CONTEXT, PLANES
 from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
@@ -26,7 +27,8 @@ class PlumeStream:
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._preprocessor, self._masker = runtime, Preprocessor(), Masker()
+        self._runtime, self._preprocessor = runtime, Preprocessor()
+        self._masker, self._blindness = Masker(), Blindness()
         self._last: PlumeResult | None = None
         self._untimed = 0
 
@@ -51,7 +53,7 @@ class PlumeStream:
     def _judge(self, frame: Frame, seen: Observation) -> PlumeResult:
         shape, working, motion = frame.thermal.shape, self._preprocessor.size[::-1], None
         if seen.motion is None:
-            self._masker = Masker()
+            self._masker, self._blindness = Masker(), Blindness()
         elif seen.motion is STILL:
             motion = np.eye(2, 3)
         else:
@@ -63,7 +65,8 @@ class PlumeStream:
         self._preprocessor.learn(on_grid[0])
         gas, source = map(self._preprocessor.to_frame, on_grid)
         mask = self._masker.mask(gas, seen.motion, frame.time_s, shape)
-        return PlumeResult(frame, mask, None, gas, motion, source)
+        blind = self._blindness.reason(frame)  # gas that shows all the same is still reported
+        return PlumeResult(frame, mask, None if mask.any() else blind, gas, motion, source)
 
 
 class PlumeSegmenter:

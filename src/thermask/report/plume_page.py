@@ -7,7 +7,7 @@ from thermask.report.page import data_uri, write_page
 from thermask.report.timeline import lanes, ticks
 
 REASONS = {
-    "starting": "the view was too new to compare frames",
+    "starting": "there were no earlier frames to compare with",
     "frozen": "the picture was frozen",
     "blank": "the picture was blank",
     "motion": "the camera moved too fast",

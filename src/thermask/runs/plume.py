@@ -89,6 +89,7 @@ def _findings(video: Video, recording: PlumeRecording) -> dict[str, Any]:
         "unread_frames": unread,
         "assessed_frames": coverage.assessed_frames,
         "marked_frames": recording.marked_frames,
+        "cut_off_s": recording.tracker.cut_off_s,
     }
     return {
         "summary": {**summarise(facts, events, gaps), "picture": "cover.jpg"},

@@ -36,7 +36,7 @@ class PlumeRecording:
         self._recorder = EvidenceRecorder(lambda e: folder / "events" / str(e.id), overlay.fps)
         self._evidence: dict[int, Evidence] = {}
         self._to_grey8 = SteadyGrey()
-        self._cover: tuple[tuple[bool, int], np.ndarray] | None = None
+        self._cover: tuple[tuple[bool, bool, int], np.ndarray] | None = None
 
     def push(self, result: PlumeResult) -> None:
         if self._masks:
@@ -56,7 +56,7 @@ class PlumeRecording:
         if (shrink := _LONGEST_OVERLAY_SIDE / max(grey8.shape)) < 1:
             picture = cv2.resize(picture, None, fx=shrink, fy=shrink)
         self._overlay.write(picture, result.time_s)
-        rank = (result.assessed, area if leaks else 0)
+        rank = (result.assessed, bool(leaks), area)
         if self._cover is None or rank > self._cover[0]:
             self._cover = rank, picture
 

@@ -8,6 +8,7 @@ from thermask.report.page import clock, duration
 from thermask.report.plume_page import REASONS
 
 ENOUGH_ASSESSED = 0.85
+_SUSPICIOUSLY_MARKED = 0.25  # of the frames
 
 Record = Mapping[str, Any]
 
@@ -34,13 +35,17 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
         score = sum((e["end_s"] - e["start_s"]) * e["peak_area_px"] / area for e in events)
         headline = f"{len(events)} leak{'s' * (len(events) > 1)} found"
         first_s, last_s = min(e["start_s"] for e in events), max(e["end_s"] for e in events)
-        detail = f"First seen at {clock(first_s)}, and last at {clock(last_s)}."
+        going = any(event["open_at_end"] for event in events)
+        until = "not seen to stop" if going else f"last at {clock(last_s)}"
+        detail = f"First seen at {clock(first_s)}, and {until}."
         if share < 0.5:
             headline = f"Mostly not assessed; {headline} in the rest"
         if share < ENOUGH_ASSESSED:
             detail += f" Only {percent}% of the video could be judged, so there may be more. {why}"
     elif video["frames"] == 1:
         headline, detail = "Not assessed", "Gas shows by its motion, and this is a single frame."
+    elif doubt := _doubt(video):
+        headline, detail, score = "Possible leak, not confirmed", doubt, 2 - share
     elif not video["assessed_frames"]:
         headline, detail = "Not assessed", f"No part of the video could be judged. {why}"
     elif share < ENOUGH_ASSESSED:
@@ -54,12 +59,11 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
         headline = "No leak found" + (
             f" in the {percent}% that was assessed" if percent < 100 else ""
         )
-        detail = why
+        count = video["marked_frames"]
+        marks = f"Marks in {count} frame{'s' * (count > 1)} were too small or brief to count."
+        detail = f"{marks if count else ''} {why}"
     if status == "not_assessed":
         detail += " A leak cannot be ruled out."
-    if video["marked_frames"] and not events:
-        count = video["marked_frames"]
-        detail += f" Marks in {count} frame{'s' * (count > 1)} were too small or brief to count."
     return {
         "status": status,
         "headline": headline,
@@ -67,3 +71,17 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
         "score": round(score, 4),
         "assessed_percent": percent,
     }
+
+
+def _doubt(video: Record) -> str | None:
+    """Why gas that made no event is no reason to call the video clear."""
+    if video["cut_off_s"] is not None:
+        return (
+            f"Gas showed at {clock(video['cut_off_s'])}, just as the view ended. Film for longer."
+        )
+    if video["marked_frames"] >= _SUSPICIOUSLY_MARKED * video["frames"]:
+        return (
+            f"Gas was marked in {video['marked_frames']} of {video['frames']} frames, but never "
+            "stayed in one place. Watch the overlay, and check the frame rate."
+        )
+    return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from thermask.errors import ThermaskError
 from thermask.frame import Frame
 from thermask.plume.simulate.camera import Camera
 from thermask.plume.simulate.chance import (
@@ -100,6 +101,8 @@ class Scene:
         calm: bool = False,
         visible: bool = False,
     ) -> None:
+        if size[0] % 2 or size[1] % 2:
+            raise ThermaskError(f"the width and height must be even, not {size[0]}x{size[1]}")
         # Gas draws from a stream of its own, so a scene is the same with and without it.
         rng, self._gas_rng = np.random.default_rng(seed).spawn(2)
         self._size, self._duration_s = size, duration_s
