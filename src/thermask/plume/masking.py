@@ -7,6 +7,7 @@ from thermask.plume.registration import STILL, resample
 
 _EVIDENCE_S = 0.35
 _CONFIRMED = 0.6
+_FRINGE = 0.35  # training punishes false alarms, so the network understates a real plume's edge
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -30,7 +31,8 @@ class Masker:
             self._evidence = resample(self._evidence, np.linalg.inv(motion))
         rate, self._time_s = -np.expm1((self._time_s - time_s) / _EVIDENCE_S), time_s
         cv2.accumulateWeighted(cv2.dilate(probability, _NEARBY), self._evidence, rate)
-        likely = probability > 0.5
+        probability = cv2.GaussianBlur(probability, (3, 3), 0)
+        likely = probability > _FRINGE
         seeds = likely & (self._evidence > _CONFIRMED)
         if not seeds.any():
             return np.zeros(shape, bool)
@@ -38,4 +40,4 @@ class Masker:
         patches = np.asarray(labels, np.int32)
         kept = np.zeros(count, np.float32)
         kept[patches[seeds]] = 1
-        return cv2.resize(probability * kept.take(patches), shape[::-1]) > 0.5
+        return cv2.resize(probability * kept.take(patches), shape[::-1]) > _FRINGE

@@ -18,3 +18,8 @@ class Recipe:
     batch: int = 16
     rate: float = 0.012
     start_from: str | None = None
+
+    @property
+    def tricky_from(self) -> int:
+        """The first round of tricky scenes: the last quarter, or all rounds of a fine-tuning."""
+        return 0 if self.start_from else self.rounds - self.rounds // 4

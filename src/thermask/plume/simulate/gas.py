@@ -72,6 +72,13 @@ class Plume:
         self._edge = sometimes(rng, 0.65, 0.08, 0.6)
         self._carried, self._time = np.zeros(2), 0.0
 
+    def billow(self, rng: Generator) -> None:
+        """Give it the small, sharp-edged billows of a dense release."""
+        grain, boil = log_uniform(rng, 9, 26), self._length / self._life * rng.uniform(0.15, 0.6)
+        self._mottle, self._mottling = Churn(rng, grain, boil), rng.uniform(0.25, 0.65)
+        self._tear = [Churn(rng, 1.3 * grain, boil, (1, 2, 3)) for _ in "xy"]
+        self._tearing, self._edge = rng.uniform(0.04, 0.12), rng.uniform(0.3, 1.0)
+
     def _wind(self, time: float | np.ndarray) -> np.ndarray:
         gust = self._gusts(time)
         angle = (

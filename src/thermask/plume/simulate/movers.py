@@ -208,3 +208,15 @@ def obstruction(rng: Generator, size: Size, duration_s: float, ambient: float) -
     place, level = np.round(rng.random(2)) * size, ambient + rng.normal(0, 30)
     when_s = rng.uniform(0, duration_s)
     return Mover(rng, lambda *_: strokes, 2.5 * size[1], place, when_s, across, level)
+
+
+def walkers(rng: Generator, size: Size, duration_s: float, ambient: float) -> list[Mover]:
+    """Small, hot and slow: the trail that they leave in a running mean tapers like a plume."""
+    movers = []
+    for _ in range(rng.integers(1, 5)):
+        pose = (_person, _person, _animal, _vehicle, _oddity)[rng.integers(5)](rng)
+        height = log_uniform(rng, 12, 70)
+        velocity = log_uniform(rng, 3, 30) * heading(rng.uniform(0, 2 * np.pi)) * (1, 0.5)
+        place, level = rng.uniform(0.2, 0.8, 2) * size, ambient + rng.uniform(10, 130)
+        movers.append(Mover(rng, pose, height, place, duration_s * 0.6, velocity, level))
+    return movers

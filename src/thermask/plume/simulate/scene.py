@@ -19,7 +19,7 @@ from thermask.plume.simulate.chance import (
 )
 from thermask.plume.simulate.codec import Codec
 from thermask.plume.simulate.gas import Plume, veil
-from thermask.plume.simulate.movers import obstruction, populate
+from thermask.plume.simulate.movers import obstruction, populate, walkers
 from thermask.plume.simulate.scenery import Scenery
 from thermask.plume.simulate.sensor import Sensor
 from thermask.plume.simulate.weather import Breeze, Clouds, Sunshine
@@ -88,6 +88,8 @@ class Scene:
         size: Width and height; both even.
         leaks: None draws none, one or two at random.
         calm: A fixed, quiet camera, and no steam.
+        tricky: More of what is hardest: dense gas, haze and distant walkers. It has no steam,
+            because infrared alone cannot tell that from dense gas.
         visible: Also render the visible twin, which shows steam and no gas.
     """
 
@@ -99,13 +101,14 @@ class Scene:
         *,
         leaks: Sequence[Leak] | None = None,
         calm: bool = False,
+        tricky: bool = False,
         visible: bool = False,
     ) -> None:
         if size[0] % 2 or size[1] % 2:
             raise ThermaskError(f"the width and height must be even, not {size[0]}x{size[1]}")
         # Gas draws from a stream of its own, so a scene is the same with and without it.
         rng, self._gas_rng = np.random.default_rng(seed).spawn(2)
-        self._size, self._duration_s = size, duration_s
+        self._size, self._duration_s, self._tricky = size, duration_s, tricky
         # Surveys put equipment against the sky from a tripod, where cloud is the main rival.
         survey = rng.random() < 0.33
         self._camera = Camera(
@@ -121,11 +124,15 @@ class Scene:
         self._movers = crowd if rng.random() < (0.25 if survey else 0.75) else []
         if not calm and not survey and rng.random() < 0.15:
             self._movers.append(obstruction(rng, size, duration_s, scenery.ambient))
-        self._vapours = [self._steam(rng)] if not calm and rng.random() < 0.04 else []
+        self._vapours = [self._steam(rng)] if not (calm or tricky) and rng.random() < 0.04 else []
         self._sensor = Sensor(
             rng, size, duration_s, harsh=not calm and (not survey or rng.random() < 0.4)
         )
         self._codec = Codec(rng, size)
+        if tricky and rng.random() < (0.15 if survey else 0.55):
+            self._movers += walkers(rng, self._camera.scenery_size, duration_s, scenery.ambient)
+        if tricky and layers and rng.random() < 0.4:
+            self._clouds[0].thin_to_haze(rng, duration_s)
         self._vapours += map(self._gas, self._random_leaks() if leaks is None else leaks)
 
     def _random_leaks(self) -> list[Leak]:
@@ -166,7 +173,7 @@ class Scene:
         bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
         plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)
         # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
-        faintest = max(2.8, 42 / speed**0.6, 1.5 * self._sensor.noise)
+        faintest = max(4.0 if self._tricky else 2.8, 42 / speed**0.6, 1.5 * self._sensor.noise)
         contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
         middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32).tolist()
         behind = float(cv2.getRectSubPix(self._scenery.thermal, (25, 25), middle).mean())
@@ -176,6 +183,10 @@ class Scene:
         if abs(radiance - behind) < 2.2 * contrast:
             sign = -1 if behind > 190 else 1 if behind < 65 else either_sign(rng)
             radiance = behind + sign * contrast * rng.uniform(2.2, 5)
+        if self._tricky and not leak.contrast and speed > 30 and rng.random() < 0.4:
+            plume.billow(rng)
+            radiance = behind + np.sign(radiance - behind) * rng.uniform(45, 160)
+            return _Vapour(plume, float(radiance), log_uniform(rng, 0.3, 2.5))
         return _Vapour(plume, radiance, float(-np.log1p(-contrast / abs(radiance - behind))))
 
     def render(self, times: Iterable[float]) -> Iterator[SimulatedFrame]:

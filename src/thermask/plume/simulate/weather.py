@@ -12,6 +12,7 @@ from thermask.plume.simulate.chance import (
     Size,
     Texture,
     Wander,
+    either_sign,
     heading,
     log_uniform,
     pixel_grid,
@@ -41,6 +42,16 @@ class Clouds:
         self._spans = np.exp(rng.uniform(2.3, 4.1, (count, 1))) * rng.uniform(
             (1, 0.5), 1.3, (count, 2)
         )
+
+    def thin_to_haze(self, rng: Generator, duration_s: float) -> None:
+        """Make it a barely visible veil that is near, and so crosses the picture quickly."""
+        hurry = rng.uniform(2, 10)
+        self._lone -= self._velocity * (hurry - 1) * duration_s / 2
+        self._velocity *= hurry
+        self._spans *= 1.5
+        self._detail = Churn(rng, log_uniform(rng, 40, 150), log_uniform(rng, 2, 25), SMOOTH, 2)
+        self._life, self._forming = Wander(rng, log_uniform(rng, 4, 20), 4), 1.0
+        self.strength = either_sign(rng) * rng.uniform(1, 3.5)
 
     def _humidity(self, size: Size, time: float, at: np.ndarray) -> np.ndarray:
         """Cloud forms where this, plus fine detail, is positive. At an eighth of the size."""

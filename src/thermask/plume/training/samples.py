@@ -24,7 +24,7 @@ _PER_CLIP = 10
 _SOURCE_RADIUS = 2.5
 
 
-def _schedule(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+def _schedule(rng: Generator, tricky: bool) -> tuple[np.ndarray, np.ndarray]:
     """Frame times, and how much each frame is worth as a sample.
 
     Memory works in seconds, so a long past can be drawn cheaply with few frames. The steps
@@ -34,6 +34,9 @@ def _schedule(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     if step > 0.2 or rng.random() < 0.2:
         count = 24 if step > 0.2 else 44
         return np.arange(count) * step, np.ones(count)
+    if tricky and rng.random() < 0.45:  # short steps throughout, so that trails are smooth
+        past = np.geomspace(log_uniform(rng, 0.15, 0.4), step, 36)
+        return np.cumsum([0, *past, *[step] * 7]), np.linspace(0.1, 1, 44) ** 2
     steps: list[float] = [0.0]
     worth = [0.0]
     for longest_s in (4.8, 2.5):
@@ -53,7 +56,7 @@ def _targets(visibility: np.ndarray, sources: np.ndarray) -> np.ndarray:
     return np.stack([gas, source]).astype(np.float32)
 
 
-def clip_samples(seed: Sequence[int], runtime: Runtime | None) -> np.ndarray:
+def clip_samples(seed: Sequence[int], runtime: Runtime | None, tricky: bool) -> np.ndarray:
     """A few samples from one clip.
 
     The background is kept wherever gas is believed to be, so mistakes feed back. To be trained
@@ -61,13 +64,13 @@ def clip_samples(seed: Sequence[int], runtime: Runtime | None) -> np.ndarray:
     patches held for no reason. Frames that fool the network are kept more often.
     """
     rng = np.random.default_rng([*seed, 1])
-    times, worth = _schedule(rng)
+    times, worth = _schedule(rng, tricky)
     chosen = set(rng.choice(len(times), _PER_CLIP, replace=False, p=worth / worth.sum()).tolist())
     judge = runtime if rng.random() < 0.6 else None
     skill = rng.choice([0.0, 0.5, 1.0], p=[0.12, 0.18, 0.7])
     blunders = np.clip(Texture(rng, 30, SMOOTH).draw(SIZE) - rng.uniform(0.5, 1.8), 0, 0.3) / 0.3
     blunders *= rng.random() < (0.15 if judge else 0.4)
-    scene = Scene(seed, (2 * SIZE[0], 2 * SIZE[1]), float(times[-1]))
+    scene = Scene(seed, (2 * SIZE[0], 2 * SIZE[1]), float(times[-1]), tricky=tricky)
     preprocessor = Preprocessor(SIZE)
     samples: list[tuple[np.ndarray, ...]] = []
     for index, truth in enumerate(scene.render(times[: max(chosen) + 1])):
@@ -89,8 +92,10 @@ def clip_samples(seed: Sequence[int], runtime: Runtime | None) -> np.ndarray:
     return np.array(samples, SAMPLE)
 
 
-def make_samples(seeds: Sequence[Sequence[int]], graph: bytes | None) -> np.ndarray:
+def make_samples(
+    seeds: Sequence[Sequence[int]], graph: bytes | None, tricky: bool = False
+) -> np.ndarray:
     """Samples from one clip for each seed, with the exported network so far, if there is one."""
     cv2.setNumThreads(1)
     runtime = Runtime(graph, threads=1) if graph else None
-    return np.concatenate([clip_samples(seed, runtime) for seed in seeds])
+    return np.concatenate([clip_samples(seed, runtime, tricky) for seed in seeds])

@@ -42,7 +42,9 @@ def _simulate(recipe: Recipe, round_: int, graph: bytes | None, jobs: int) -> It
     seeds = [(recipe.seed, round_, clip) for clip in range(recipe.clips)]
     tasks = (seeds[i : i + _CLIPS_A_TASK] for i in range(0, len(seeds), _CLIPS_A_TASK))
     workers = Parallel(jobs, return_as="generator", pre_dispatch="all", batch_size=1)
-    return workers(delayed(make_samples)(task, graph) for task in tasks)
+    return workers(
+        delayed(make_samples)(task, graph, round_ >= recipe.tricky_from) for task in tasks
+    )
 
 
 def train(
@@ -75,6 +77,8 @@ def train(
         # The next round's clips are simulated while this one learns.
         coming = _simulate(recipe, round_ + 1, export(network) if round_ or parent else None, jobs)
         pool, losses = checkpoint.recent_samples(round_), []
+        if round_ >= recipe.tricky_from:  # or the many plain scenes would drown the tricky ones
+            pool = pool[recipe.tricky_from - round_ - 3 :]
         scores = _score(network, pool[-1][::4], device)
         rng = np.random.default_rng([recipe.seed, round_])
         network.train()
