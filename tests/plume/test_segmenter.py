@@ -100,7 +100,7 @@ def test_the_real_leak_is_found_and_nothing_else(segmenter, outside_data):
         segmenter.segment(thermask.read_video(outside_data / "gas/gasvid_1467.mp4"))
     )
     assert 18 <= event.start_s <= 23
-    assert event.end_s > 146
+    assert event.end_s > 144  # the valve shuts at about 145 s
     assert np.hypot(*np.subtract(event.source_xy, (179, 152))) <= 15
 
 

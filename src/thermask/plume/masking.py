@@ -6,8 +6,8 @@ import numpy as np
 from thermask.plume.registration import STILL, resample
 
 _EVIDENCE_S = 0.35
-_CONFIRMED = 0.6
-_FRINGE = 0.35  # training punishes false alarms, so the network understates a real plume's edge
+_CONFIRMED = 0.7
+_FRINGE = 0.3  # training punishes false alarms, so the network understates a real plume's edge
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -22,9 +22,17 @@ class Masker:
         self._time_s = 0.0
 
     def mask(
-        self, probability: np.ndarray, motion: np.ndarray, time_s: float, shape: tuple[int, ...]
+        self,
+        probability: np.ndarray,
+        doubted: np.ndarray,
+        motion: np.ndarray,
+        time_s: float,
+        shape: tuple[int, ...],
     ) -> np.ndarray:
-        """The bool mask, of `shape`. `motion` is in the pixels of `probability`."""
+        """The bool mask, of `shape`. `motion` is in the pixels of `probability`.
+
+        A patch that lies mostly where `doubted` is dropped.
+        """
         if self._evidence is None:
             self._evidence, self._time_s = np.zeros_like(probability), time_s - 0.2
         elif motion is not STILL:
@@ -40,4 +48,6 @@ class Masker:
         patches = np.asarray(labels, np.int32)
         kept = np.zeros(count, np.float32)
         kept[patches[seeds]] = 1
+        balance = probability[likely] * np.where(doubted[likely], -1, 1)
+        kept *= np.bincount(patches[likely], balance, count) > 0
         return cv2.resize(probability * kept.take(patches), shape[::-1]) > _FRINGE

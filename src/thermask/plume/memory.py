@@ -40,6 +40,11 @@ def amplified(
     return planes, np.array([*context[:2], np.log(noise), context[3]], np.float32)
 
 
+def last_change(planes: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, float]:
+    """From the network's inputs: the change since the previous frame and its noise, in grey levels."""
+    return _KNEE * planes[0] / (1 - np.abs(planes[0])), float(np.exp(context[2]) - _NOISE_FLOOR) / 2
+
+
 class SceneMemory:
     """Running pictures on one pixel grid, all kept at the newest frame's exposure."""
 

@@ -13,11 +13,12 @@ from thermask.io.model_file import read_model
 from thermask.io.video import DEFAULT_FPS
 from thermask.plume.blindness import Blindness
 from thermask.plume.masking import Masker
-from thermask.plume.memory import CONTEXT, PLANES
+from thermask.plume.memory import CONTEXT, PLANES, last_change
 from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
 from thermask.plume.registration import STILL, rescaled
 from thermask.plume.result import PlumeResult
 from thermask.plume.runtime import GRAPH, INPUTS, Runtime
+from thermask.plume.trails import Trails
 
 
 class PlumeStream:
@@ -28,7 +29,7 @@ class PlumeStream:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._preprocessor = runtime, Preprocessor()
-        self._masker, self._blindness = Masker(), Blindness()
+        self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
         self._last: PlumeResult | None = None
         self._untimed = 0
 
@@ -53,7 +54,7 @@ class PlumeStream:
     def _judge(self, frame: Frame, seen: Observation) -> PlumeResult:
         shape, working, motion = frame.thermal.shape, self._preprocessor.size[::-1], None
         if seen.motion is None:
-            self._masker, self._blindness = Masker(), Blindness()
+            self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
         elif seen.motion is STILL:
             motion = np.eye(2, 3)
         else:
@@ -64,7 +65,10 @@ class PlumeStream:
         on_grid = self._runtime(seen.planes, seen.context)
         self._preprocessor.learn(on_grid[0])
         gas, source = map(self._preprocessor.to_frame, on_grid)
-        mask = self._masker.mask(gas, seen.motion, frame.time_s, shape)
+        change, noise = last_change(seen.planes, seen.context)
+        change = self._preprocessor.to_frame(change)
+        doubted = self._trails.update(change, noise, seen.motion, frame.time_s)
+        mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape)
         blind = self._blindness.reason(frame)  # gas that shows all the same is still reported
         return PlumeResult(frame, mask, None if mask.any() else blind, gas, motion, source)
 

@@ -1,0 +1,51 @@
+"""Where solid things have lately passed.
+
+A walker leaves a smooth, tapering smear in the scene's memory, which the network can take for a
+plume. Unlike gas, the walker changed the picture sharply, and the smear no longer changes at all.
+"""
+
+import cv2
+import numpy as np
+
+from thermask.plume.registration import STILL, resample
+
+_LASTS_S = 15.0
+_SHARP = 3.5  # grey levels of one-pixel detail in a change, above the noise
+_NEARBY = np.ones((7, 7), np.uint8)
+
+
+class Trails:
+    """One view's trails, in the frame's own pixels at working size."""
+
+    def __init__(self) -> None:
+        self._left_s: np.ndarray = np.empty(0)
+        self._stirring: np.ndarray = np.empty(0)
+        self._time_s = 0.0
+
+    def update(
+        self, change: np.ndarray, noise: float, motion: np.ndarray, time_s: float
+    ) -> np.ndarray:
+        """True where gas cannot be believed on its own, given the change since the last frame."""
+        if not self._left_s.size:
+            self._left_s, self._stirring = np.zeros((2, *change.shape), np.float32)
+            self._time_s = time_s
+        elapsed_s, self._time_s = time_s - self._time_s, time_s
+        if motion is not STILL:
+            back = np.linalg.inv(motion)
+            self._left_s, self._stirring = (
+                resample(self._left_s, back),
+                resample(self._stirring, back),
+            )
+        soft = cv2.blur(change, (3, 3))
+        sharp = np.abs(change - soft) > _SHARP + 2.5 * noise + 0.2 * np.abs(soft)
+        solid = cv2.dilate(cv2.medianBlur(sharp.view(np.uint8), 3), _NEARBY) > 0
+        self._left_s -= elapsed_s
+        self._left_s[solid] = _LASTS_S
+        # Soft change that goes on after the solid has gone is turbulence, and is believed.
+        stirred = np.abs(cv2.blur(soft, (3, 3))) > 0.6 + noise
+        rate = -np.expm1(-elapsed_s / 0.5)
+        cv2.accumulateWeighted(
+            cv2.dilate(stirred.view(np.uint8), _NEARBY[:3, :3]), self._stirring, rate
+        )
+        self._stirring[solid] = 0
+        return (self._left_s > 0) & (self._stirring < 0.6)
