@@ -41,7 +41,7 @@ def amplified(
 
 
 def last_change(planes: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, float]:
-    """From the network's inputs: the change since the previous frame and its noise, in grey levels."""
+    """The change since the previous frame, and its noise, in grey levels."""
     return _KNEE * planes[0] / (1 - np.abs(planes[0])), float(np.exp(context[2]) - _NOISE_FLOOR) / 2
 
 
