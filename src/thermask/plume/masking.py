@@ -6,8 +6,9 @@ import numpy as np
 from thermask.plume.registration import STILL, resample
 
 _EVIDENCE_S = 0.35
-_CONFIRMED = 0.7
+_CONFIRMED = 0.75
 _FRINGE = 0.3  # training punishes false alarms, so the network understates a real plume's edge
+_CERTAIN = 0.9  # dense gas has sharp edges too, but leaves the network in no doubt
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -48,6 +49,8 @@ class Masker:
         patches = np.asarray(labels, np.int32)
         kept = np.zeros(count, np.float32)
         kept[patches[seeds]] = 1
-        balance = probability[likely] * np.where(doubted[likely], -1, 1)
+        balance = probability[likely] * np.where(
+            doubted[likely] & (probability[likely] < _CERTAIN), -1, 1
+        )
         kept *= np.bincount(patches[likely], balance, count) > 0
         return cv2.resize(probability * kept.take(patches), shape[::-1]) > _FRINGE
