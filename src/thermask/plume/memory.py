@@ -117,7 +117,8 @@ class SceneMemory:
             self.noise * 2 + _NOISE_FLOOR,
             self._speed / 2 + 0.5,
         ]
-        inputs /= np.abs(inputs) + _KNEE
+        for one in inputs:  # plane by plane, because large temporaries cost more than the sums
+            one /= np.abs(one) + _KNEE
         return inputs, np.log(np.maximum(facts, 0.02), dtype=np.float32)
 
     def _rate(self, span_s: float, count: int) -> float:
