@@ -12,9 +12,12 @@ from thermask.live.leaks import LeakLog
 from thermask.live.site import CameraSettings
 from thermask.live.store import Store
 from thermask.live.zones import Zone
+from thermask.plume.runtime import usable_cores
 from thermask.plume.segmenter import PlumeSegmenter
 
 log = logging.getLogger(__name__)
+# More analyses at once than cores only fight over the interpreter lock and the cache.
+_CORES = threading.Semaphore(usable_cores())
 _CAUSES = {
     "offline": "no picture arrives",
     "frozen": "the picture does not change",
@@ -84,7 +87,8 @@ class Camera:
             # While it was away the camera may have moved or changed its gain: against the old
             # background, that would look like gas.
             self._stream, self._connection = self._segmenter.stream(), picture.connection
-        result = self._stream.push(picture.frame)
+        with _CORES:
+            result = self._stream.push(picture.frame)
         self._leaks.push(result, epoch(picture.captured), self.zones)
         now = time.monotonic()
         self._sight.saw(result.reason, now)

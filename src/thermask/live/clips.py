@@ -16,7 +16,9 @@ from thermask.report.overlay import draw_plume
 from thermask.runs.evidence import EvidenceRecorder
 
 log = logging.getLogger(__name__)
-_MAX_WAITING = 60
+_MAX_WAITING = 150
+# One cloud can set off every camera at once; encoding side by side would starve the analysis.
+_ONE_AT_A_TIME = threading.Lock()
 _START_LAG_S = 4.0  # beyond the least duration: a flickering plume takes longer to prove itself
 
 
@@ -71,7 +73,8 @@ class Clips:
                 idle_s += 0.5
                 continue
             idle_s = 0.0
-            self._record(shot, event_ids)
+            with _ONE_AT_A_TIME:
+                self._record(shot, event_ids)
         self._record(None, {})
 
     def _record(self, shot: Shot | None, event_ids: dict[int, str]) -> None:

@@ -16,7 +16,7 @@ class Runtime:
     def __init__(self, graph: bytes, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         # The network is too small to keep more than a few threads busy.
-        options.intra_op_num_threads = threads or min(_usable_cores(), 4)
+        options.intra_op_num_threads = threads or min(usable_cores(), 4)
         options.log_severity_level = 4  # failures arrive as exceptions
         providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
         self._session = onnxruntime.InferenceSession(graph, options, providers)
@@ -27,5 +27,5 @@ class Runtime:
         return self._session.run(None, {"planes": planes[None], "context": context[None]})[0][0]
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -140,7 +140,9 @@ class EvidenceRecorder:
             self._clips_due = [due for due in self._clips_due if due is not recording]
             first_s, last_s = recording.onset_s - self._before_s, recording.clip_end_s
             frames = [f for f in self._recent if first_s <= f[0] <= last_s] or [self._recent[-1]]
-            with VideoWriter(recording.path(".mp4"), self._fps, crf=_CLIP_QUALITY) as writer:
+            with VideoWriter(
+                recording.path(".mp4"), self._fps, crf=_CLIP_QUALITY, preset="ultrafast"
+            ) as writer:
                 for time_s, grey8 in frames:
                     writer.write(grey8, time_s)
             recording.evidence.clip = writer.path
