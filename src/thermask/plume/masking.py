@@ -7,6 +7,7 @@ from thermask.plume.registration import STILL, resample
 
 _EVIDENCE_S = 0.35
 _CONFIRMED = 0.75
+_STILL_THERE, _TRUSTED_S = 0.45, 1.0  # gas that was confirmed a moment ago needs less
 _FRINGE = 0.3  # training punishes false alarms, so the network understates a real plume's edge
 _CERTAIN = 0.9  # dense gas has sharp edges too, but leaves the network in no doubt
 _NEARBY = np.ones((5, 5), np.uint8)
@@ -21,6 +22,7 @@ class Masker:
     def __init__(self) -> None:
         self._evidence: np.ndarray | None = None
         self._time_s = 0.0
+        self._shown, self._shown_s = np.zeros(0, bool), -np.inf
 
     def mask(
         self,
@@ -43,6 +45,8 @@ class Masker:
         probability = cv2.GaussianBlur(probability, (3, 3), 0)
         likely = probability > _FRINGE
         seeds = likely & (self._evidence > _CONFIRMED)
+        if time_s - self._shown_s < _TRUSTED_S:
+            seeds |= likely & self._shown & (self._evidence > _STILL_THERE)
         if not seeds.any():
             return np.zeros(shape, bool)
         count, labels = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), _NEARBY))
@@ -53,4 +57,7 @@ class Masker:
             doubted[likely] & (probability[likely] < _CERTAIN), -1, 1
         )
         kept *= np.bincount(patches[likely], balance, count) > 0
-        return cv2.resize(probability * kept.take(patches), shape[::-1]) > _FRINGE
+        probability = probability * kept.take(patches)
+        if kept.any():
+            self._shown, self._shown_s = probability > _FRINGE, time_s
+        return cv2.resize(probability, shape[::-1]) > _FRINGE
