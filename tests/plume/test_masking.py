@@ -27,8 +27,12 @@ def test_only_gas_that_stays_and_is_believed_is_kept():
 
 def test_a_patch_is_dropped_only_if_it_lies_mostly_on_a_trail():
     x = np.indices(SHAPE)[1]
-    assert not last_mask([blob(80)] * 10, doubted=x < 84).any()
-    assert last_mask([blob(80)] * 10, doubted=x < 76).any()
+    assert not last_mask([blob(80, 0.85)] * 20, doubted=x < 84).any()
+    assert last_mask([blob(80, 0.85)] * 20, doubted=x < 76).any()
+
+
+def test_certain_gas_is_kept_even_on_a_trail():
+    assert last_mask([blob(80, 0.98)] * 20, doubted=~NOWHERE).any()
 
 
 @pytest.mark.parametrize(
