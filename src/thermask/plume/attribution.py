@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from thermask.plume.memory import blend_rate
 from thermask.plume.registration import resample
 from thermask.plume.track import SAME_SOURCE_PX, Track
 
@@ -34,7 +35,7 @@ class Attribution:
     ) -> dict[Track, np.ndarray]:
         """Each track's part of the picture, given a uint8 gas mask and the source map."""
         around = cv2.dilate(gas, _NEARBY)
-        cv2.accumulateWeighted(sources * around, self._outlets, -np.expm1(-elapsed_s / _OUTLET_S))
+        cv2.accumulateWeighted(sources * around, self._outlets, blend_rate(elapsed_s, _OUTLET_S))
         shares: dict[Track, np.ndarray] = {}
         if gas.any():
             _, patches, boxes, _ = cv2.connectedComponentsWithStats(around)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from thermask.plume.memory import blend_rate
 from thermask.plume.registration import STILL, resample
 
 _EVIDENCE_S = 0.35
@@ -40,7 +41,7 @@ class Masker:
             self._evidence, self._time_s = np.zeros_like(probability), time_s - 0.2
         elif motion is not STILL:
             self._evidence = resample(self._evidence, np.linalg.inv(motion))
-        rate, self._time_s = -np.expm1((self._time_s - time_s) / _EVIDENCE_S), time_s
+        rate, self._time_s = blend_rate(time_s - self._time_s, _EVIDENCE_S), time_s
         cv2.accumulateWeighted(cv2.dilate(probability, _NEARBY), self._evidence, rate)
         probability = cv2.GaussianBlur(probability, (3, 3), 0)
         likely = probability > _FRINGE

@@ -21,7 +21,8 @@ _SETTLED = 7.0  # grey levels from the slow mean
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
-def _share(elapsed_s: float, time_constant_s: float) -> float:
+def blend_rate(elapsed_s: float, time_constant_s: float) -> float:
+    """The weight of the newest value in a running mean, whatever the frame rate."""
     return float(-np.expm1(-elapsed_s / time_constant_s))
 
 
@@ -123,21 +124,21 @@ class SceneMemory:
 
     def _rate(self, span_s: float, count: int) -> float:
         """A plain mean while the memory is young, an exponential one after."""
-        return max(_share(self._elapsed_s, span_s), 1 / count)
+        return max(blend_rate(self._elapsed_s, span_s), 1 / count)
 
     def learn(self, gas: np.ndarray) -> None:
         """Take in the last picture, but keep the background that lies under `gas` (0 to 1)."""
         planes, picture, elapsed_s = self._planes, self._picture, self._elapsed_s
         held = planes[_HELD]
-        held *= 1 - _share(elapsed_s, _HELD_S)
+        held *= 1 - blend_rate(elapsed_s, _HELD_S)
         np.maximum(held, cv2.dilate(np.clip(3.5 * gas - 0.25, 0, 1), _NEIGHBOURS), out=held)
         # Only what has settled is background: a passer-by would leave a smear much like gas.
         settled = 1 / (1 + np.square((picture - planes[_SLOW]) / _SETTLED))
         cv2.accumulateWeighted(picture, planes[_FAST], self._rate(_FAST_S, self.frames))
         cv2.accumulateWeighted(picture, planes[_SLOW], self._rate(_SLOW_S, self.frames))
         # Registration errors grow with travel, so a moving camera forgets sooner.
-        wear = _share(self._travel, 50.0)
-        clear, seepage = np.square(1 - held), settled * (_share(elapsed_s, _UNDER_GAS_S) + wear)
+        wear = blend_rate(self._travel, 50.0)
+        clear, seepage = np.square(1 - held), settled * (blend_rate(elapsed_s, _UNDER_GAS_S) + wear)
 
         def fade(plane: np.ndarray, towards: np.ndarray, rate: np.ndarray | float) -> None:
             plane += np.minimum(clear * rate + seepage, 1) * (towards - plane)
@@ -145,5 +146,5 @@ class SceneMemory:
         fade(planes[_BACKGROUND], picture, settled * self._rate(_BACKGROUND_S, self.frames))
         recent = 0.5 * (picture + planes[_FAST])
         for plane, extreme in ((planes[_LOW], np.minimum), (planes[_HIGH], np.maximum)):
-            fade(plane, recent, _share(elapsed_s, _EXTREMES_S))
+            fade(plane, recent, blend_rate(elapsed_s, _EXTREMES_S))
             extreme(plane, recent, out=plane)

@@ -7,9 +7,11 @@ plume. Unlike gas, the walker changed the picture sharply, and the smear no long
 import cv2
 import numpy as np
 
+from thermask.plume.memory import blend_rate
 from thermask.plume.registration import STILL, resample
 
 _LASTS_S = 15.0
+_STIRRING_S = 0.5
 _SHARP = 3.5  # grey levels of one-pixel detail in a change, above the noise
 _NEARBY = np.ones((7, 7), np.uint8)
 
@@ -43,7 +45,7 @@ class Trails:
         self._left_s[solid] = _LASTS_S
         # Soft change that goes on after the solid has gone is turbulence, and is believed.
         stirred = np.abs(cv2.blur(soft, (3, 3))) > 0.6 + noise
-        rate = -np.expm1(-elapsed_s / 0.5)
+        rate = blend_rate(elapsed_s, _STIRRING_S)
         cv2.accumulateWeighted(
             cv2.dilate(stirred.view(np.uint8), _NEARBY[:3, :3]), self._stirring, rate
         )
