@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thermask.plume.memory import blend_rate
-from thermask.plume.registration import resample
+from thermask.plume.registration import STILL, inverse, resample
 from thermask.plume.track import SAME_SOURCE_PX, Track
 
 _OUTLET_S = 2.0
@@ -25,8 +25,8 @@ class Attribution:
         if motion is None:
             self.tracks = [track for track in self.tracks if track.id]
             self._outlets[:] = 0
-        elif self.tracks and not np.allclose(motion, np.eye(3)):
-            self._outlets = resample(self._outlets, np.linalg.inv(motion))
+        elif self.tracks and cv2.norm(motion, STILL, cv2.NORM_INF) > 1e-8:
+            self._outlets = resample(self._outlets, inverse(motion))
             for track in self.tracks:
                 track.move(motion)
 

@@ -38,8 +38,9 @@ class Blindness:
 
 def _only_text_changed(step: np.ndarray) -> bool:
     """A live sensor's noise shows all over the picture."""
-    sharp = step > _TEXT_STEP
-    if not sharp.any():
+    sharp = (step > _TEXT_STEP).view(np.uint8)
+    most = _TEXT_SHARE * step.size
+    if not 0 < cv2.countNonZero(sharp) < most:
         return False
-    rest = 1 - cv2.dilate(sharp.view(np.uint8), _AROUND_TEXT)
-    return bool(rest.mean() > 1 - _TEXT_SHARE and cv2.mean(step, rest)[0] < 0.02)
+    text = cv2.dilate(sharp, _AROUND_TEXT)
+    return cv2.countNonZero(text) < most and cv2.mean(step, 1 - text)[0] < 0.02

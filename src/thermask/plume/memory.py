@@ -1,5 +1,7 @@
 """What the scene has looked like, over spans from one frame to a minute."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -18,12 +20,13 @@ _FLICKER_S, _UNREST_S, _HELD_S = 0.35, 5.0, 1.2
 _KNEE = 8.0  # grey levels: planes are linear below about this, and never leave -1 to 1
 _NOISE_FLOOR = 0.2
 _SETTLED = 7.0  # grey levels from the slow mean
+_NEXT_TO_NOTHING = 1e-12  # a value left to fade for ever turns subnormal, and slows every sum
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
 def blend_rate(elapsed_s: float, time_constant_s: float) -> float:
     """The weight of the newest value in a running mean, whatever the frame rate."""
-    return float(-np.expm1(-elapsed_s / time_constant_s))
+    return -math.expm1(-elapsed_s / time_constant_s)
 
 
 def amplified(
@@ -43,7 +46,8 @@ def amplified(
 
 def last_change(planes: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, float]:
     """The change since the previous frame, and its noise, in grey levels."""
-    return _KNEE * planes[0] / (1 - np.abs(planes[0])), float(np.exp(context[2]) - _NOISE_FLOOR) / 2
+    change = cv2.divide(planes[0], 1 - np.abs(planes[0]), scale=_KNEE)
+    return change, (math.exp(context[2]) - _NOISE_FLOOR) / 2
 
 
 class SceneMemory:
@@ -84,10 +88,13 @@ class SceneMemory:
         self._elapsed_s, self._time_s = time_s - self._time_s, time_s
         self._picture, self._travel = picture, travel
         self.frames += 1
-        trust = 1 - planes[_HELD] if known is None else (1 - planes[_HELD]) * known
+        trust = 1 - planes[_HELD]
+        unknown = None if known is None else np.flatnonzero(~known)
+        if unknown is not None:
+            trust.put(unknown, 0)
         planes[:_PICTURES] += drift(picture, planes[_BACKGROUND], trust)
-        if known is not None:
-            planes[:, ~known] = self._fresh(picture[~known])
+        if unknown is not None:
+            planes.reshape(len(planes), -1)[:, unknown] = self._fresh(picture.take(unknown))
         if time_s - self._next_previous_s >= _LAG_S:
             planes[_PREVIOUS], self._previous_s = planes[_NEXT_PREVIOUS], self._next_previous_s
             planes[_NEXT_PREVIOUS], self._next_previous_s = picture, time_s
@@ -97,16 +104,17 @@ class SceneMemory:
         np.subtract(picture, planes[_FAST:_PICTURES], out=inputs[1:6])
         lag_s = time_s - self._previous_s
         for plane, change, span_s in (
-            (_FLICKER, inputs[0] * (0.1 / max(lag_s, 0.1)), _FLICKER_S),
+            (_FLICKER, inputs[0] if lag_s <= 0.1 else inputs[0] * (0.1 / lag_s), _FLICKER_S),
             (_UNREST, inputs[2], _UNREST_S),
         ):
             amount = np.abs(cv2.GaussianBlur(change, (3, 3), 0))
             cv2.accumulateWeighted(amount, planes[plane], self._rate(span_s, self.frames - 1))
-        inputs[6], inputs[7] = 4 * planes[_FLICKER], 3 * planes[_UNREST]
-        inputs[8] = picture - cv2.blur(picture, (3, 3))
-        inputs[9] = 0.5 * (picture - cv2.blur(picture, (15, 15)))
-        mean, spread = (float(v[0, 0]) for v in cv2.meanStdDev(picture))
-        inputs[10] = (picture - mean) * (6 / (spread + 4))
+        np.multiply(planes[_FLICKER], 4, out=inputs[6])
+        np.multiply(planes[_UNREST], 3, out=inputs[7])
+        np.subtract(picture, cv2.blur(picture, (3, 3)), out=inputs[8])
+        cv2.addWeighted(picture, 0.5, cv2.blur(picture, (15, 15)), -0.5, 0, inputs[9])
+        mean, spread = (value.item() for value in cv2.meanStdDev(picture))
+        np.multiply(picture - mean, 6 / (spread + 4), out=inputs[10])
 
         step = np.abs(inputs[0, 1::3, 1::3]).ravel()
         self.mismatch = float(np.partition(step, len(step) * 6 // 10)[len(step) * 6 // 10])
@@ -118,9 +126,12 @@ class SceneMemory:
             self.noise * 2 + _NOISE_FLOOR,
             self._speed / 2 + 0.5,
         ]
-        for one in inputs:  # plane by plane, because large temporaries cost more than the sums
-            one /= np.abs(one) + _KNEE
-        return inputs, np.log(np.maximum(facts, 0.02), dtype=np.float32)
+        divisor = np.empty_like(inputs[0])
+        for one in inputs:  # plane by plane, so that each stays in the processor's cache
+            np.abs(one, out=divisor)
+            divisor += _KNEE
+            one /= divisor
+        return inputs, np.array([math.log(max(fact, 0.02)) for fact in facts], np.float32)
 
     def _rate(self, span_s: float, count: int) -> float:
         """A plain mean while the memory is young, an exponential one after."""
@@ -131,20 +142,25 @@ class SceneMemory:
         planes, picture, elapsed_s = self._planes, self._picture, self._elapsed_s
         held = planes[_HELD]
         held *= 1 - blend_rate(elapsed_s, _HELD_S)
-        np.maximum(held, cv2.dilate(np.clip(3.5 * gas - 0.25, 0, 1), _NEIGHBOURS), out=held)
+        believed = (3.5 * gas - 0.25).clip(_NEXT_TO_NOTHING, 1)
+        np.maximum(held, cv2.dilate(believed, _NEIGHBOURS), out=held)
         # Only what has settled is background: a passer-by would leave a smear much like gas.
-        settled = 1 / (1 + np.square((picture - planes[_SLOW]) / _SETTLED))
+        settled = _SETTLED**2 / (np.square(picture - planes[_SLOW]) + _SETTLED**2)
         cv2.accumulateWeighted(picture, planes[_FAST], self._rate(_FAST_S, self.frames))
         cv2.accumulateWeighted(picture, planes[_SLOW], self._rate(_SLOW_S, self.frames))
         # Registration errors grow with travel, so a moving camera forgets sooner.
-        wear = blend_rate(self._travel, 50.0)
-        clear, seepage = np.square(1 - held), settled * (blend_rate(elapsed_s, _UNDER_GAS_S) + wear)
+        seepage = blend_rate(elapsed_s, _UNDER_GAS_S) + blend_rate(self._travel, 50.0)
+        clear = np.square(1 - held)
 
-        def fade(plane: np.ndarray, towards: np.ndarray, rate: np.ndarray | float) -> None:
-            plane += np.minimum(clear * rate + seepage, 1) * (towards - plane)
+        def share(weight: np.ndarray, rate: float) -> np.ndarray:
+            blend = cv2.addWeighted(weight, rate, settled, seepage, 0)
+            return cv2.threshold(blend, 1, 1, cv2.THRESH_TRUNC, blend)[1]
 
-        fade(planes[_BACKGROUND], picture, settled * self._rate(_BACKGROUND_S, self.frames))
-        recent = 0.5 * (picture + planes[_FAST])
+        background = planes[_BACKGROUND]
+        fading = share(clear * settled, self._rate(_BACKGROUND_S, self.frames))
+        cv2.accumulateProduct(fading, picture - background, background)
+        recent = cv2.addWeighted(picture, 0.5, planes[_FAST], 0.5, 0)
+        fading = share(clear, blend_rate(elapsed_s, _EXTREMES_S))
         for plane, extreme in ((planes[_LOW], np.minimum), (planes[_HIGH], np.maximum)):
-            fade(plane, recent, blend_rate(elapsed_s, _EXTREMES_S))
+            cv2.accumulateProduct(fading, recent - plane, plane)
             extreme(plane, recent, out=plane)

@@ -1,5 +1,7 @@
 """Camera motion from one frame to the next."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -18,8 +20,9 @@ def _detail(picture: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(band / np.sqrt(np.abs(band) + 4), alpha=11, beta=128)
 
 
-def _moved(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    return (points @ motion[:2, :2].T + motion[:2, 2]).astype(np.float32)
+def inverse(motion: np.ndarray) -> np.ndarray:
+    """The 3x3 map that undoes `motion`. NumPy takes several times as long over so small a one."""
+    return cv2.invert(motion)[1]
 
 
 def resample(
@@ -32,15 +35,26 @@ def resample(
 
 def reach(motion: np.ndarray, shape: tuple[int, ...]) -> float:
     """The furthest that `motion` moves a corner of a picture, in px along an axis."""
-    corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * shape[::-1]
-    return float(np.abs(_moved(corners, motion) - corners).max())
+    height, width = shape
+    (xx, xy, x0), (yx, yy, y0) = motion[:2].tolist()
+    return max(
+        max(abs((xx - 1) * x + xy * y + x0), abs(yx * x + (yy - 1) * y + y0))
+        for x, y in ((0, 0), (width, 0), (0, height), (width, height))
+    )
 
 
 def rescaled(motion: np.ndarray, scale_xy: np.ndarray) -> np.ndarray:
     """The same motion, for a picture that is `scale_xy` times as large."""
-    grow = np.diag([*scale_xy, 1.0])
-    grow[:2, 2] = (scale_xy - 1) / 2
-    return grow @ motion @ np.linalg.inv(grow)
+    x, y = scale_xy.tolist()
+    grow = np.array([(x, 0, (x - 1) / 2), (0, y, (y - 1) / 2), (0, 0, 1)])
+    return grow @ motion @ inverse(grow)
+
+
+def _least_spread(points: np.ndarray) -> float:
+    """The variance of (x, y) points across the direction in which they lie."""
+    centred = points - cv2.mean(points[:, None])[:2]
+    (xx, xy), (_, yy) = (centred.T @ centred).tolist()
+    return float((xx + yy) / 2 - math.hypot((xx - yy) / 2, xy)) / (len(points) - 1)
 
 
 class Registration:
@@ -61,30 +75,33 @@ class Registration:
         stale = time_s - self._key_time_s > _KEY_LIFE_S
         if stale or (now is not before and reach(now, picture.shape) > _KEY_REACH_PX):
             self._set_key(detail, time_s)
-        return STILL if now is before else now @ np.linalg.inv(before)
+        return STILL if now is before else now @ inverse(before)
 
     def _estimate(self, detail: np.ndarray) -> np.ndarray:
         stay, corners = self._since_key, self._corners
         if len(corners) < _FEWEST_CORNERS:
             return stay
-        expected = _moved(corners, stay)
+        expected = (corners @ stay[:2, :2].T + stay[:2, 2]).astype(np.float32)
         found, tracked, _ = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
             self._key, detail, corners, expected.copy(), flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
         )
-        tracked = tracked.ravel() > 0
-        stayed = np.abs(found - expected).max(1) < _TREMOR_PX
-        if tracked.sum() < _FEWEST_CORNERS or stayed.mean() > 0.5:
+        tracked = np.flatnonzero(tracked)
+        stayed = np.count_nonzero(np.maximum(*np.abs(found - expected).T) < _TREMOR_PX)
+        if len(tracked) < _FEWEST_CORNERS or stayed > len(corners) / 2:
             return stay
+        corners, found = corners.take(tracked, 0), found.take(tracked, 0)
         # A full affine map is poorly pinned down by corners that lie close together.
-        spread = np.linalg.eigvalsh(np.cov(corners[tracked].T))[0] > (0.13 * len(detail)) ** 2
+        spread = _least_spread(corners) > (0.13 * len(detail)) ** 2
         fit = cv2.estimateAffine2D if spread else cv2.estimateAffinePartial2D
-        affine, _ = fit(corners[tracked], found[tracked], ransacReprojThreshold=0.4, maxIters=60)
-        if affine is None or not 0.5 < np.linalg.det(affine[:, :2]) < 2:
+        affine, _ = fit(corners, found, ransacReprojThreshold=0.4, maxIters=60)
+        if affine is None or not 0.5 < cv2.determinant(affine[:, :2]) < 2:
             return stay
-        move = np.vstack([affine, (0, 0, 1)])
+        move = STILL.copy()
+        move[:2] = affine
         # Drifting cloud and people win corners too; moving must suit the whole picture better.
         return move if self._misfit(detail, move) < 0.93 * self._misfit(detail, stay) else stay
 
     def _misfit(self, detail: np.ndarray, motion: np.ndarray) -> float:
         inner = np.s_[6:-6, 6:-6]
-        return cv2.norm(resample(detail, motion)[inner], self._key[inner], cv2.NORM_L1)
+        moved = detail if motion is STILL else resample(detail, motion)
+        return cv2.norm(moved[inner], self._key[inner], cv2.NORM_L1)

@@ -1,9 +1,11 @@
 """The evidence gathered about one possible leak, on the working-size grid."""
 
+import math
+
 import cv2
 import numpy as np
 
-from thermask.plume.registration import resample
+from thermask.plume.registration import inverse, resample
 
 SAME_SOURCE_PX = 11
 _FOOTPRINT_S = 6.0
@@ -31,7 +33,7 @@ class Track:
 
     def move(self, motion: np.ndarray) -> None:
         """Follow the camera."""
-        back = np.linalg.inv(motion)
+        back = inverse(motion)
         self.footprint, self._votes = resample(self.footprint, back), resample(self._votes, back)
         self.source = (motion @ (*self.source, 1))[:2]
 
@@ -44,11 +46,12 @@ class Track:
         elapsed_s: float,
     ) -> None:
         """Add a frame in which the uint8 mask `gas` is this track's."""
-        self.footprint *= np.exp(-elapsed_s / _FOOTPRINT_S)
-        self.footprint += np.float32(elapsed_s) * gas
+        self.footprint *= math.exp(-elapsed_s / _FOOTPRINT_S)
+        presence = gas.astype(np.float32)
+        self.footprint += elapsed_s * presence
         # Where the network names no source, the spot that is most often in gas stands in.
-        self._votes *= np.exp(-elapsed_s / _SOURCE_S)
-        self._votes += elapsed_s * (votes + _PRESENCE_WEIGHT * probability * gas)
+        self._votes *= math.exp(-elapsed_s / _SOURCE_S)
+        self._votes += elapsed_s * (votes + _PRESENCE_WEIGHT * probability * presence)
         self.source = np.array(cv2.minMaxLoc(cv2.GaussianBlur(self._votes, (5, 5), 0))[3], float)
         shape = cv2.moments(gas, binaryImage=True)
         area = int(shape["m00"])

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from thermask.plume.memory import blend_rate
-from thermask.plume.registration import STILL, resample
+from thermask.plume.registration import STILL, inverse, resample
 
 _LASTS_S = 15.0
 _STIRRING_S = 0.5
@@ -33,21 +33,21 @@ class Trails:
             self._time_s = time_s
         elapsed_s, self._time_s = time_s - self._time_s, time_s
         if motion is not STILL:
-            back = np.linalg.inv(motion)
+            back = inverse(motion)
             self._left_s, self._stirring = (
                 resample(self._left_s, back),
                 resample(self._stirring, back),
             )
         soft = cv2.blur(change, (3, 3))
-        sharp = np.abs(change - soft) > _SHARP + 2.5 * noise + 0.2 * np.abs(soft)
-        solid = cv2.dilate(cv2.medianBlur(sharp.view(np.uint8), 3), _NEARBY) > 0
+        sharp = cv2.scaleAdd(np.abs(soft), -0.2, cv2.absdiff(change, soft)) > _SHARP + 2.5 * noise
         self._left_s -= elapsed_s
-        self._left_s[solid] = _LASTS_S
         # Soft change that goes on after the solid has gone is turbulence, and is believed.
         stirred = np.abs(cv2.blur(soft, (3, 3))) > 0.6 + noise
         rate = blend_rate(elapsed_s, _STIRRING_S)
         cv2.accumulateWeighted(
             cv2.dilate(stirred.view(np.uint8), _NEARBY[:3, :3]), self._stirring, rate
         )
-        self._stirring[solid] = 0
+        if sharp.any():
+            solid = cv2.dilate(cv2.medianBlur(sharp.view(np.uint8), 3), _NEARBY).view(bool)
+            self._left_s[solid], self._stirring[solid] = _LASTS_S, 0
         return (self._left_s > 0) & (self._stirring < 0.6)
