@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 Size = tuple[int, int]  # width, height
 
-_TILE = 256
+_TILE = _SLACK = 256
 _SLOPES = (1.0, 1.3, 1.6, 2.0, 2.5)  # of the amplitude spectrum: rough to smooth
 ROUGH, ANY, SMOOTH = (0, 1, 2), (0, 1, 2, 3), (3, 4)
 
@@ -104,6 +104,18 @@ def pixel_grid(size: Size) -> tuple[np.ndarray, np.ndarray]:
     """The x and the y of every pixel. Shared: do not write to them."""
     x, y = np.meshgrid(np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32))
     return x, y
+
+
+@cache
+def _noise_sheet(size: Size) -> np.ndarray:
+    shape = size[1] + _SLACK, size[0] + _SLACK
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def white_noise(rng: Generator, size: Size) -> np.ndarray:
+    """A window of one shared sheet, since fresh noise would cost more than the rest of a frame."""
+    left, top = rng.integers(_SLACK, size=2)
+    return _noise_sheet(size)[top : top + size[1], left : left + size[0]]
 
 
 def shrunk(size: Size, factor: int) -> Size:

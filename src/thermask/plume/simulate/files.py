@@ -11,7 +11,8 @@ from thermask.io.atomic import new_folder
 from thermask.io.image_writer import write_png
 from thermask.io.video_writer import VideoWriter
 from thermask.plume.simulate.chance import Size
-from thermask.plume.simulate.scene import Leak, Scene
+from thermask.plume.simulate.scene import Scene
+from thermask.plume.simulate.vapour import Leak
 
 _DEMO_SEED = 22
 _FINE = 10  # H.264 quality: the scene has its own compression artefacts already

@@ -121,6 +121,12 @@ class Mover:
         self._halo = sometimes(rng, 0.15, 0.05, 0.4)
         self._colour = rng.uniform(20, 230, 3).astype(np.float32)
 
+    def soften(self, rng: Generator) -> None:
+        """Make it even in tone and out of focus, and let it sway gently."""
+        self._contrast, self._focus = log_uniform(rng, 0.5, 12), log_uniform(rng, 0.7, 3.5)
+        self._patchwork = (128 + rng.laplace(0, 2 * self._contrast, 12)).clip(1, 255)
+        self._swaying, self._nearing = log_uniform(rng, 1, 10), 0.0
+
     def draw(
         self,
         time: float,
@@ -220,3 +226,12 @@ def walkers(rng: Generator, size: Size, duration_s: float, ambient: float) -> li
         place, level = rng.uniform(0.2, 0.8, 2) * size, ambient + rng.uniform(10, 130)
         movers.append(Mover(rng, pose, height, place, duration_s * 0.6, velocity, level))
     return movers
+
+
+def bystander(rng: Generator, size: Size, ambient: float) -> Mover:
+    """Someone near who stays put. A soft outline that shifts a little changes as gas does."""
+    pose = (_person, _person, _oddity)[rng.integers(3)](rng)
+    height, place = rng.uniform(0.4, 1.3) * size[1], rng.uniform((0.1, 0.4), (0.9, 1)) * size
+    mover = Mover(rng, pose, height, place, 0, np.zeros(2), ambient + rng.uniform(15, 150))
+    mover.soften(rng)
+    return mover

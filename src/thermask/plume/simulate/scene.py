@@ -9,43 +9,16 @@ import numpy as np
 from thermask.errors import ThermaskError
 from thermask.frame import Frame
 from thermask.plume.simulate.camera import Camera
-from thermask.plume.simulate.chance import (
-    Size,
-    either_sign,
-    log_uniform,
-    pixel_grid,
-    shrunk,
-    sometimes,
-)
+from thermask.plume.simulate.chance import Size, log_uniform, pixel_grid, shrunk, sometimes
 from thermask.plume.simulate.codec import Codec
-from thermask.plume.simulate.gas import Plume, veil
-from thermask.plume.simulate.movers import obstruction, populate, walkers
+from thermask.plume.simulate.movers import bystander, obstruction, populate, walkers
 from thermask.plume.simulate.scenery import Scenery
 from thermask.plume.simulate.sensor import Sensor
+from thermask.plume.simulate.twin import TwinCamera
+from thermask.plume.simulate.vapour import Leak, Setting, random_gas, random_steam, visibility_of
 from thermask.plume.simulate.weather import Breeze, Clouds, Sunshine
 
-_FRINGE = 0.1  # gas under this share of its plume's peak contrast is not labelled
-_FAINTEST, _ALWAYS_SEEN = 1.5, 4.5  # grey levels
-_PIPE = np.ones((17, 17), np.uint8)
-
-
-@dataclass(frozen=True)
-class Leak:
-    """A leak to simulate. What is left as None is drawn at random.
-
-    Attributes:
-        source_xy: In px of the picture, with the camera at rest.
-        contrast: Of the plume's body against what lies behind it, in grey levels.
-        speed: In px/s.
-        length: In px.
-    """
-
-    start_s: float = -np.inf
-    end_s: float = np.inf
-    source_xy: tuple[float, float] | None = None
-    contrast: float | None = None
-    speed: float | None = None
-    length: float | None = None
+_STEAM_FRINGE = 0.3  # of the least gas that is labelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,30 +28,19 @@ class SimulatedFrame:
     Attributes:
         visibility: The gas's contrast over the least that counts as seen, at each pixel.
         sources: Where gas is coming out in plain view, as (x, y).
+        steam: bool, where steam shows, which infrared alone cannot tell from gas.
+        twinned: bool, where steam or a moving thing shows in the visible picture too.
     """
 
     frame: Frame
     visibility: np.ndarray
     sources: list[tuple[float, float]]
+    steam: np.ndarray | None = None
+    twinned: np.ndarray | None = None
 
     @property
     def mask(self) -> np.ndarray:
         return self.visibility > 1
-
-
-@dataclass
-class _Vapour:
-    plume: Plume
-    radiance: float
-    depth: float  # optical, at a density of 1
-    is_steam: bool = False
-
-
-def _contrast(behind: np.ndarray, radiance: float, depth: np.ndarray) -> np.ndarray:
-    """How much gas stands out. A pipe at the gas's own temperature does not cut a plume in two."""
-    unclipped = (behind > -15) & (behind < 270)
-    apart = cv2.morphologyEx(np.abs(radiance - behind) * unclipped, cv2.MORPH_CLOSE, _PIPE)
-    return apart * (1 - np.exp(-depth))
 
 
 class Scene:
@@ -87,9 +49,10 @@ class Scene:
     Args:
         size: Width and height; both even.
         leaks: None draws none, one or two at random.
-        calm: A fixed, quiet camera, and no steam.
-        tricky: More of what is hardest: dense gas, haze and distant walkers. It has no steam,
-            because infrared alone cannot tell that from dense gas.
+        calm: A fixed, quiet camera, and a visible twin in daylight that lines up.
+        tricky: More of what is hardest: dense gas, haze, distant walkers, and noisy close-ups
+            with someone standing by.
+        steam: Add a vent of steam or smoke. None does so now and then, unless `calm` or `tricky`.
         visible: Also render the visible twin, which shows steam and no gas.
     """
 
@@ -102,13 +65,14 @@ class Scene:
         leaks: Sequence[Leak] | None = None,
         calm: bool = False,
         tricky: bool = False,
+        steam: bool | None = None,
         visible: bool = False,
     ) -> None:
         if size[0] % 2 or size[1] % 2:
             raise ThermaskError(f"the width and height must be even, not {size[0]}x{size[1]}")
         # Gas draws from a stream of its own, so a scene is the same with and without it.
-        rng, self._gas_rng = np.random.default_rng(seed).spawn(2)
-        self._size, self._duration_s, self._tricky = size, duration_s, tricky
+        rng, self._gas_rng, steam_rng, twin_rng = np.random.default_rng(seed).spawn(4)
+        self._size, self._duration_s = size, duration_s
         # Surveys put equipment against the sky from a tripod, where cloud is the main rival.
         survey = rng.random() < 0.33
         self._camera = Camera(
@@ -124,7 +88,8 @@ class Scene:
         self._movers = crowd if rng.random() < (0.25 if survey else 0.75) else []
         if not calm and not survey and rng.random() < 0.15:
             self._movers.append(obstruction(rng, size, duration_s, scenery.ambient))
-        self._vapours = [self._steam(rng)] if not (calm or tricky) and rng.random() < 0.04 else []
+        if steam is None:
+            steam = not (calm or tricky) and rng.random() < 0.04
         self._sensor = Sensor(
             rng, size, duration_s, harsh=not calm and (not survey or rng.random() < 0.4)
         )
@@ -133,7 +98,30 @@ class Scene:
             self._movers += walkers(rng, self._camera.scenery_size, duration_s, scenery.ambient)
         if tricky and layers and rng.random() < 0.4:
             self._clouds[0].thin_to_haze(rng, duration_s)
-        self._vapours += map(self._gas, self._random_leaks() if leaks is None else leaks)
+        close_up = tricky and not survey and rng.random() < 0.35
+        if close_up:
+            self._sensor.roughen()
+        if tricky and rng.random() < (0.7 if close_up else 0.12):
+            self._movers.append(bystander(rng, self._camera.scenery_size, scenery.ambient))
+        self._gas_in_front = tricky and rng.random() < 0.4
+        if leaks is None:
+            leaks = self._random_leaks()
+            if close_up and leaks and self._gas_rng.random() < 0.7:
+                leaks[0] = self._faint_jet(leaks[0])
+        margin, noise = self._camera.margin, self._sensor.noise
+        setting = Setting(scenery.thermal, size, margin, scenery.ambient, noise)
+        self._vapours = [random_steam(steam_rng, setting, self._outlet)] if steam else []
+        for leak in leaks:
+            self._vapours += [random_gas(self._gas_rng, leak, setting, self._outlet, tricky=tricky)]
+        self._twin = TwinCamera(twin_rng, size, poor=not calm) if visible else None
+        if visible and not calm:
+            scenery.paint_markings(twin_rng)
+
+    def _faint_jet(self, leak: Leak) -> Leak:
+        rng = self._gas_rng
+        contrast = max(2.5, self._sensor.noise) * log_uniform(rng, 1.5, 6)
+        speed, length = log_uniform(rng, 35, 300), rng.uniform(60, 260)
+        return replace(leak, contrast=contrast, speed=speed, length=length)
 
     def _random_leaks(self) -> list[Leak]:
         rng, leaks = self._gas_rng, []
@@ -149,45 +137,6 @@ class Scene:
         if seen and rng.random() < 0.65:
             return seen[rng.integers(len(seen))]
         return low + rng.uniform((-0.03, 0.15), 1.03) * self._size
-
-    def _steam(self, rng: np.random.Generator) -> _Vapour:
-        """Droplets are opaque and hotter than the air, which is all that infrared can tell."""
-        speed, length = log_uniform(rng, 20, 200), log_uniform(rng, 25, 120)
-        plume = Plume(
-            rng, self._outlet(rng), (-np.inf, np.inf), rng.normal(-1.6, 1), speed, length, 0.12
-        )
-        return _Vapour(plume, self._scenery.ambient + rng.uniform(60, 160), rng.uniform(3, 8), True)
-
-    def _gas(self, leak: Leak) -> _Vapour:
-        rng, scale = self._gas_rng, max(1.0, self._size[0] / 320)
-        source = (
-            self._outlet(rng) if leak.source_xy is None else self._camera.margin + leak.source_xy
-        )
-        # A large release far away fills much of the picture, yet crosses it slowly.
-        large = rng.random() < 0.25
-        speed = leak.speed or log_uniform(rng, 5, 50 if large else 450) * scale
-        extent = rng.uniform(9 if large else 4.5, 21) ** 2 * scale
-        length = leak.length or min(extent, 20 * speed)
-        spread = rng.uniform(0.3 if large else 0.15, 0.58) ** 2
-        inward = self._camera.margin + np.array([0.5, 0.25]) * self._size - source
-        bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
-        plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)
-        # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
-        faintest = max(4.0 if self._tricky else 2.8, 42 / speed**0.6, 1.5 * self._sensor.noise)
-        contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
-        middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32).tolist()
-        behind = float(cv2.getRectSubPix(self._scenery.thermal, (25, 25), middle).mean())
-        radiance = self._scenery.ambient + rng.normal(0, 20)
-        if rng.random() < 0.25:  # hot exhaust, or gas chilled as it expands
-            radiance += either_sign(rng) * rng.uniform(40, 200)
-        if abs(radiance - behind) < 2.2 * contrast:
-            sign = -1 if behind > 190 else 1 if behind < 65 else either_sign(rng)
-            radiance = behind + sign * contrast * rng.uniform(2.2, 5)
-        if self._tricky and not leak.contrast and speed > 30 and rng.random() < 0.4:
-            plume.billow(rng)
-            radiance = behind + np.sign(radiance - behind) * rng.uniform(45, 160)
-            return _Vapour(plume, float(radiance), log_uniform(rng, 0.3, 2.5))
-        return _Vapour(plume, radiance, float(-np.log1p(-contrast / abs(radiance - behind))))
 
     def render(self, times: Iterable[float]) -> Iterator[SimulatedFrame]:
         """One frame for each time, in seconds and rising."""
@@ -220,39 +169,36 @@ class Scene:
         return thermal, colour
 
     def _shoot(self, time: float) -> SimulatedFrame:
-        offset = self._camera.offset(time)
+        offset, twin = self._camera.offset(time), self._twin
         thermal, colour = self._backdrop(time, offset)
-        gases = []
-        for vapour in self._vapours:
-            density = vapour.plume.density(self._size, time, offset)
-            if density is None:
-                continue
-            depth = cv2.resize(density * vapour.depth, self._size)
-            change = veil(thermal, vapour.radiance, depth)
-            if not vapour.is_steam:
-                gases.append((vapour.plume, _contrast(thermal, vapour.radiance, depth)))
-            elif colour is not None:
-                colour += veil(colour, 240, depth[..., None])
-            thermal += change
-        clear = np.ones_like(thermal)
-        for mover in self._movers:
-            mover.draw(time, offset, thermal, clear, colour)
-        pixels = self._sensor.expose(thermal, time, clear)
-        visibility, sources = np.zeros_like(thermal), []
-        for plume, contrast in gases:
-            own = self._visibility(contrast * clear * self._sensor.gain)
-            x, y = (plume.source - offset).tolist()
-            inside = 0 <= x < self._size[0] and 0 <= y < self._size[1]
-            near = own[max(int(y) - 6, 0) : int(y) + 7, max(int(x) - 6, 0) : int(x) + 7]
-            if inside and plume.is_flowing(time) and near.max() > 1:
-                sources.append((x, y))
-            visibility += own
-        twin = None if colour is None else cv2.convertScaleAbs(np.maximum(colour, 0))
-        return SimulatedFrame(Frame(pixels, "grey", time, twin), visibility, sources)
+        open_view = np.ones_like(thermal)
 
-    def _visibility(self, contrast: np.ndarray) -> np.ndarray:
-        contrast = cv2.blur(contrast, (3, 3))
-        least = max(
-            _FAINTEST, 0.9 * self._sensor.noise, min(_FRINGE * contrast.max(), _ALWAYS_SEEN)
-        )
-        return contrast / float(least)
+        def draw_movers() -> None:
+            for mover in self._movers:
+                mover.draw(time, offset, thermal, open_view, colour)
+
+        if self._gas_in_front:
+            draw_movers()
+        drawn = []
+        for vapour in self._vapours:
+            before = colour.copy() if colour is not None and vapour.colour is not None else None
+            if (contrast := vapour.draw(time, offset, thermal, colour)) is not None:
+                in_twin = twin and before is not None and twin.shows(colour - before)
+                drawn.append((vapour, contrast, in_twin))
+        if not self._gas_in_front:
+            draw_movers()
+        twinned = open_view < 0.5
+        clear = np.ones_like(thermal) if self._gas_in_front else open_view
+        pixels = self._sensor.expose(thermal, time, clear)
+        visibility, steam, sources = np.zeros_like(thermal), np.zeros_like(twinned), []
+        for vapour, contrast, in_twin in drawn:
+            own = visibility_of(contrast * clear * self._sensor.gain, self._sensor.noise)
+            if vapour.colour is None:
+                sources += vapour.source_in_view(time, offset, own)
+                visibility += own
+            else:
+                steam = own > _STEAM_FRINGE
+                twinned |= steam & bool(in_twin)
+        photo = twin.expose(colour, time) if twin and colour is not None else None
+        frame = Frame(pixels, "grey", time, photo)
+        return SimulatedFrame(frame, visibility, sources, steam, twinned if twin else None)

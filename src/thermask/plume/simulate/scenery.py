@@ -167,6 +167,12 @@ class Scenery:
             self._bar(joint, joint, log_uniform(rng, 0.01, 0.06) * scale, self._surface())
             self.outlets.append(joint)
 
+    def paint_markings(self, rng: Generator) -> None:
+        """Print, stains and shade, which show in visible light alone."""
+        assert self.colour is not None
+        pattern = np.tanh(2 * Texture(rng, log_uniform(rng, 6, 60)).draw(self._size))
+        self.colour *= np.exp(pattern * (1 - self.sky) * sometimes(rng, 0.6, 0.03, 0.4))[..., None]
+
     def sunlit_share(self) -> np.ndarray:
         """How much each surface warms when the sun comes out: about -1 to 1, and 0 in the sky."""
         patches = Texture(self._rng, log_uniform(self._rng, 15, 120), SMOOTH).draw(self._size)

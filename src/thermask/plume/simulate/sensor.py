@@ -1,7 +1,5 @@
 """From radiance to 8-bit pixels: optics, noise, auto-gain, the shutter and burnt-in text."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -16,16 +14,8 @@ from thermask.plume.simulate.chance import (
     pixel_grid,
     shrunk,
     sometimes,
+    white_noise,
 )
-
-_SLACK = 256
-
-
-@cache
-def _white_noise(size: Size) -> np.ndarray:
-    """Drawing fresh noise would cost more than the rest of a frame; windows of this serve."""
-    shape = size[1] + _SLACK, size[0] + _SLACK
-    return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
 class Sensor:
@@ -66,7 +56,18 @@ class Sensor:
         self._time = 0.0
         self._glow: np.ndarray = np.empty(0)
         self._levels = self._first_levels = np.empty(0)
+        self._blotchiness = self._stretch = 0.0
         self.gain = 1.0
+
+    def roughen(self) -> None:
+        """Make it a camera whose weak signal is stretched hard: noisy, streaky and clipped."""
+        rng = self._rng
+        self._noise = log_uniform(rng, 1, 4.5)
+        self._row_noise = self._noise * sometimes(rng, 0.75, 0.15, 0.9)
+        self._blotchiness = self._noise * sometimes(rng, 0.7, 0.1, 0.6)
+        self._blotch = self._size[0] // int(rng.choice([4, 8, 32])), self._size[1] // 2
+        self._stretch = sometimes(rng, 0.7, 1, 2)
+        self._vignetting -= sometimes(rng, 0.4, 20, 150)
 
     @property
     def noise(self) -> float:
@@ -78,11 +79,10 @@ class Sensor:
         return any(0 < at - time < self._freeze_s for at, _ in self._steps)
 
     def _white(self) -> np.ndarray:
-        left, top = self._rng.integers(_SLACK, size=2)
-        return _white_noise(self._size)[top : top + self._size[1], left : left + self._size[0]]
+        return white_noise(self._rng, self._size)
 
     def expose(self, radiance: np.ndarray, time: float, clear: np.ndarray) -> np.ndarray:
-        """The uint8 picture. `clear` is zeroed where the camera draws over the scene."""
+        """The uint8 picture. `clear` is lowered where the camera clips or draws over the scene."""
         rng, (width, height) = self._rng, self._size
         elapsed, self._time = time - self._time, time
         picture = cv2.GaussianBlur(radiance, (5, 5), self._blur)
@@ -110,6 +110,13 @@ class Sensor:
         if self._upscaling:  # a small sensor's picture, enlarged noise and all
             picture += self._noise * self._upscaling * self._white()
             picture = cv2.GaussianBlur(picture, (0, 0), self._upscaling)
+        if self._blotchiness:
+            blotches = cv2.resize(white_noise(rng, self._blotch), self._size)
+            picture += self._blotchiness * blotches
+        if self._stretch:
+            tone = np.tanh((picture - 128) * (self._stretch / 140))
+            picture = 128 + 140 * tone
+            clear *= np.clip(4 * (0.9 - np.abs(tone)), 0, 1)
         pixels = cv2.convertScaleAbs(np.maximum(picture, 0))
         if self._black_hot:
             pixels = 255 - pixels
