@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 _TAIL_PERCENT = 0.5
@@ -28,10 +29,11 @@ def to_grey8(thermal: np.ndarray, limits: tuple[float, float] | None = None) -> 
     if limits is None and thermal.dtype == np.uint8:
         return thermal
     low, high = limits or display_range(thermal)
-    levels = np.subtract(thermal, low, dtype=np.float32)
+    levels = np.subtract(thermal, low, dtype=np.float32).reshape(1, -1)
     levels *= 255 / (high - low or 1)
-    levels += 0.5
-    return np.minimum(np.fmax(levels, 0, out=levels), 255, out=levels).astype(np.uint8)
+    cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)  # NaN becomes black too
+    cv2.threshold(levels, 255, 0, cv2.THRESH_TRUNC, levels)
+    return cv2.convertScaleAbs(levels).reshape(thermal.shape)
 
 
 class SteadyGrey:

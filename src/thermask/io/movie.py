@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import av
@@ -67,9 +68,8 @@ def open_movie(path: Path) -> Source:
         if len(file.streams.video) > 1:
             details["Track"] = f"{stream.index + 1}, of {len(file.streams.video)} with video"
         kind = f"video ({file.format.long_name})"
-        return Source(
-            kind, lambda pixels: _frames(path, pixels), stream.frames or None, fps, details
-        )
+        count = stream.frames or None
+        return Source(kind, partial(_frames, path), count, fps, details, thread_safe=True)
 
 
 def _frames(path: Path, pixels: PixelConverter) -> Iterator[Frame]:

@@ -2,13 +2,24 @@
 
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 
 from thermask.errors import ThermaskWarning
 
+_held: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
+
+
+def hold_warnings(held: list[str]) -> None:
+    """From now on, this thread's warnings go into `held`, for another thread to issue."""
+    _held.set(held)
+
 
 def issue(message: str) -> None:
-    warnings.warn(message, ThermaskWarning, stacklevel=3)
+    if (held := _held.get()) is None:
+        warnings.warn(message, ThermaskWarning, stacklevel=3)
+    else:
+        held.append(message)
 
 
 class Notes:

@@ -24,6 +24,8 @@ class Source:
         frame_count: As the header gives it.
         fps: None if the file does not say.
         details: Anything else worth showing, by label.
+        thread_safe: Whether frames may be read while another thread warns. Some readers hide a
+            library's warnings, and that hides every thread's.
     """
 
     kind: str
@@ -31,6 +33,7 @@ class Source:
     frame_count: int | None = 1
     fps: float | None = None
     details: dict[str, str] = field(default_factory=dict)
+    thread_safe: bool = False
 
 
 @contextmanager

@@ -52,7 +52,7 @@ def open_tiff(path: Path) -> Source:
         unit = units.pop() if len(units) == 1 and np.dtype(first.dtype).kind == "f" else None
     rate = fps if 0 < fps < math.inf and len(places) > 1 else None
     stack = _Stack(path, places, whole, rate is not None, unit)
-    return Source(f"TIFF of {first.dtype}", stack.frames, len(places), rate)
+    return Source(f"TIFF of {first.dtype}", stack.frames, len(places), rate, thread_safe=True)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from thermask.io.formats import open_file
 from thermask.io.notes import Notes
 from thermask.io.options import ReadOptions
 from thermask.io.pixels import PixelConverter
+from thermask.io.side_thread import one_ahead
 from thermask.io.source import Source
 from thermask.io.timing import evenly, from_zero
 
@@ -72,6 +73,11 @@ class Video:
         if self._given_fps and self.source.fps:  # after pairing, which goes by the files' clocks
             frames = evenly(frames, self._given_fps)
         return frames
+
+    def ahead(self) -> Iterator[Frame]:
+        """A pass that decodes each frame on another core, while the one before is in use."""
+        safe = self.source.thread_safe and (self._visible is None or self._visible[1].thread_safe)
+        return one_ahead(iter(self)) if safe else iter(self)
 
     def _with_photos(self, frames: Iterable[Frame], path: Path, twin: Source) -> Iterator[Frame]:
         """Give each frame the twin's frame that is nearest in time."""

@@ -1,7 +1,9 @@
 """H.264 in MP4, as every browser plays it."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -9,20 +11,22 @@ from typing import Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange
 
 from thermask.io.atomic import new_file
+from thermask.io.side_thread import SideThread
 
 _TICK = Fraction(1, 90_000)
-_VIDEO_RANGE = np.round(16 + np.arange(256) * 219 / 255).astype(np.uint8)
 _SMPTE170M = 6  # the tag for BT.601 colours
+_CHROMA = np.array([(-0.1482, -0.2910, 0.4392, 128), (0.4392, -0.3678, -0.0714, 128), (0, 0, 0, 0)])
 
 
 class VideoWriter:
     """Writes frames to a new file, which appears when the `with` block ends without an error.
 
     The first frame sets the size, padded to even numbers as H.264 needs; later frames of another
-    size are resized to it. If no frame is written, no file is made.
+    size are resized to it. If no frame is written, no file is made. A frame is encoded while the
+    caller goes on, so an error in that comes from the next `write`, or from the block's end.
 
     Args:
         crf: x264's quality, from 1 (near lossless) to 51.
@@ -36,10 +40,11 @@ class VideoWriter:
         self._crf, self._preset = crf, preset
         self._cleanup = ExitStack()
         self._stream: av.VideoStream | None = None
-        self._reformatter = VideoReformatter()
         self._shape = (0, 0)
         self._first_s = 0.0
         self._last_pts = -1
+        self._thread = SideThread()
+        self._encoded: Callable[[], None] = lambda: None
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +60,8 @@ class VideoWriter:
             return
         with self._cleanup:
             if self._stream is not None:
-                self._mux(self._stream.encode())
+                self._wait()
+                self._encode(self._stream, None)
 
     def write(self, pixels: np.ndarray, time_s: float | None = None) -> None:
         """Add uint8 grey (height, width) or RGB (height, width, 3) pixels.
@@ -72,16 +78,22 @@ class VideoWriter:
             pts = self._last_pts + round(1 / self.fps / _TICK)
         else:
             pts = round((time_s - self._first_s) / _TICK)
-        frame = self._to_yuv(self._fit(pixels))
-        self._last_pts = frame.pts = max(pts, self._last_pts + 1)
-        frame.time_base = _TICK
-        self._mux(self._stream.encode(frame))
+        self._last_pts = max(pts, self._last_pts + 1)
+        frame = _to_yuv(self._fit(pixels))
+        frame.pts, frame.time_base = self._last_pts, _TICK
+        self._wait()
+        self._encoded = self._thread.start(partial(self._encode, self._stream, frame))
+
+    def _wait(self) -> None:
+        encoded, self._encoded = self._encoded, lambda: None
+        encoded()
 
     def _open(self) -> av.VideoStream:
         staged = self._cleanup.enter_context(new_file(self.path)).absolute()
         self._file = self._cleanup.enter_context(
             av.open(str(staged), "w", format="mp4", options={"movflags": "+faststart"})
         )
+        self._cleanup.callback(self._thread.close)  # runs first: the thread uses the file
         # Without B-frames, uneven timestamps and the clip's length come through exactly.
         options = {"crf": str(self._crf), "preset": self._preset, "bf": "0"}
         rate = max(Fraction(self.fps).limit_denominator(1001), Fraction(1, 1000))
@@ -95,8 +107,8 @@ class VideoWriter:
         stream.codec_context.colorspace = _SMPTE170M
         return stream
 
-    def _mux(self, packets: list[av.Packet]) -> None:
-        for packet in packets:
+    def _encode(self, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
+        for packet in stream.encode(frame):
             packet.duration = round(1 / self.fps / _TICK)  # or players drop the last frame
             self._file.mux(packet)
 
@@ -108,16 +120,15 @@ class VideoWriter:
             pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         return np.ascontiguousarray(pixels)
 
-    def _to_yuv(self, pixels: np.ndarray) -> av.VideoFrame:
-        if pixels.ndim == 3:
-            return self._reformatter.reformat(
-                av.VideoFrame.from_ndarray(pixels, format="rgb24"),
-                format="yuv420p",
-                dst_colorspace=Colorspace.ITU601,
-                dst_color_range=ColorRange.MPEG,
-                threads=1,
-            )
-        height, width = pixels.shape
-        planes = np.full((height * 3 // 2, width), 128, np.uint8)
-        planes[:height] = cv2.LUT(pixels, _VIDEO_RANGE)
-        return av.VideoFrame.from_ndarray(planes, format="yuv420p")
+
+def _to_yuv(pixels: np.ndarray) -> av.VideoFrame:
+    """BT.601 in video range. OpenCV's own conversion does not average, and loses thin lines."""
+    height, width = pixels.shape[:2]
+    planes = np.full((height * 3 // 2, width), 128, np.uint8)
+    if pixels.ndim == 3:
+        half = cv2.resize(pixels, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+        blue, red = planes[height:].reshape(2, *half.shape[:2])
+        blue[:], red[:], _ = cv2.split(cv2.transform(half, _CHROMA))
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    cv2.convertScaleAbs(pixels, planes[:height], 219 / 255, 16)
+    return av.VideoFrame.from_ndarray(planes, format="yuv420p")

@@ -45,6 +45,7 @@ def open_flir(path: Path, embedded: bytes | None = None) -> Source:
         count,
         fps,
         _details(cameras[0]) if cameras else {},
+        thread_safe=embedded is None,
     )
 
 
