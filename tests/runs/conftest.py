@@ -7,14 +7,16 @@ from thermask.plume.segmenter import PlumeSegmenter
 
 
 class BrightIsGas(PlumeSegmenter):
-    """Calls white pixels gas and black frames blank, so that the right answer is known."""
+    """Calls gas what is over 10 from a grey of 90, unless black. Black frames are blank."""
 
     def __init__(self):
         self.identity, self.provider = {"name": "bright", "sha256": "0" * 64}, "test"
 
-    def segment(self, frames):
+    uses_visible = False
+
+    def segment(self, frames, alignment="auto"):
         for index, frame in enumerate(frames):
-            mask = frame.thermal > 200
+            mask = (np.abs(frame.thermal - 90.0) > 10) & (frame.thermal > 30)
             reason = "blank" if frame.thermal.max() < 20 else None
             motion = np.eye(2, 3) if index else None
             yield PlumeResult(frame, mask, reason, mask.astype(np.float32), motion)

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from thermask.errors import InputError, ThermaskWarning
+from thermask.errors import InputError, ThermaskError, ThermaskWarning
 from thermask.io.video import read_video
+from thermask.report.plume_page import write_plume_report
 from thermask.runs.plume import run_plume
 
 NAME = "<i>yard & 'flare' #1 ü.mp4"
@@ -50,13 +51,17 @@ def test_one_mask_and_one_overlay_frame_for_each_input_frame(run):
     assert times == pytest.approx(np.arange(140) / 10)
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_report_in_chromium(run, width):
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
+        yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        page = browser.new_page(viewport={"width": width, "height": 800})
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_report_in_chromium(run, browser, width):
+    with browser.new_page(viewport={"width": width, "height": 800}) as page:
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
@@ -104,7 +109,7 @@ def test_a_leak_in_a_mostly_blind_clip_says_both(tmp_path, write_clip, bright_is
 
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "stills"])
 def test_the_part_of_a_file_that_is_lost_is_not_assessed(tmp_path, bright_is_gas, name):
-    pictures = np.random.default_rng(0).integers(60, 120, (100, 48, 64), np.uint8)
+    pictures = np.random.default_rng(0).integers(80, 101, (100, 48, 64), np.uint8)
     path = tmp_path / name
     if name == "stills":
         path.mkdir()
@@ -151,3 +156,43 @@ def test_gas_that_is_cut_off_unconfirmed_is_never_clear(bright_is_gas, write_cli
     assert not result["events"]
     assert result["summary"]["status"] == "not_assessed"
     assert result["summary"]["headline"] == "Possible leak, not confirmed"
+
+
+def test_a_clear_run_states_its_sensitivity(bright_is_gas, write_clip, tmp_path, browser):
+    result = run_plume(write_clip(tmp_path / "ir.mp4", 8), tmp_path / "run", model=bright_is_gas)
+    stated = result["sensitivity"]
+    assert 10 < stated["faintest"] <= 24 and (stated["unit"], stated["found_in"]) == ("grey", 5)
+    assert (words := f"{stated['faintest']:g} grey levels") in result["summary"]["detail"]
+    with browser.new_page(viewport={"width": 360, "height": 800}) as page:
+        page.goto((tmp_path / "run/report.html").as_uri())
+        assert page.inner_text("#sensitivity strong").startswith(f"A plume of {words}")
+        assert page.evaluate("document.querySelector('#sensitivity img').naturalWidth") == 256
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_view_in_which_strong_gas_would_be_missed_is_not_clear(bright_is_gas, tmp_path):
+    pictures = np.full((40, 96, 128), 90, np.uint8)
+    pictures[:, :48] = 0
+    np.save(tmp_path / "clipped.npy", pictures)
+    result = run_plume(tmp_path / "clipped.npy", tmp_path / "run", model=bright_is_gas, fps=10)
+    assert result["sensitivity"]["faintest"] is None
+    assert result["summary"]["status"] == "not_assessed"
+    assert "even a strong test plume" in result["summary"]["detail"]
+    assert "no leak" not in (tmp_path / "run/report.html").read_text().lower()
+
+
+def test_a_result_from_before_sensitivity_still_makes_a_report(run, tmp_path):
+    result = json.loads((run / "result.json").read_text())
+    assert result.pop("sensitivity") is None  # a leak was found
+    write_plume_report(shutil.copytree(run, tmp_path / "old"), result)
+    assert (tmp_path / "old/report.html").read_text() == (run / "report.html").read_text()
+
+
+def test_an_alignment_is_read_and_recorded(bright_is_gas, write_clip, tmp_path):
+    clip, matrix = write_clip(tmp_path / "ir.mp4", 1), tmp_path / "align.txt"
+    matrix.write_text("1 0 4\n0 1 2\n0 0 1\n")
+    with pytest.raises(ThermaskError, match="needs the visible"):
+        run_plume(clip, tmp_path / "run", model=bright_is_gas, align=matrix)
+    with pytest.warns(ThermaskWarning):
+        result = run_plume(clip, tmp_path / "run", model=bright_is_gas, visible=clip, align=matrix)
+    assert result["settings"]["align"] == [[1, 0, 4], [0, 1, 2], [0, 0, 1]]

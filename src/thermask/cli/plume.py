@@ -21,6 +21,13 @@ def plume(
     out: Annotated[Path, typer.Option(help="The run folder to make.")],
     reading: dict[str, Any],
     visible: Annotated[Path | None, typer.Option(help="The visible camera's video.")] = None,
+    align: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|same|FILE",
+            help="How to align the visible picture. FILE holds a 3x3 matrix or point pairs.",
+        ),
+    ] = "auto",
     model: Model = "default",
     masks: Masks = False,
     fps: Fps = None,
@@ -31,7 +38,7 @@ def plume(
 
     with progress_bar(video.name) as progress:
         options = {"visible": visible, "model": model, "masks": masks, "fps": fps, **reading}
-        result = run_plume(video, out, progress=progress, **options)
+        result = run_plume(video, out, align=align, progress=progress, **options)
     summary, events = result["summary"], result["events"]
     print(f"{summary['headline']}. {summary['detail']}".rstrip())
     for event in events[:_EVENTS_SHOWN]:

@@ -17,11 +17,18 @@ REASONS = {
 }
 # Stills inside the page still show when it is mailed alone. Past this many, they are linked.
 _EMBEDDED_EVENTS = 40
+UNITS = {"grey": "grey levels", "counts": "counts", "celsius": "°C"}
+
+
+def contrast(value: float, unit: str) -> str:
+    """A difference in a frame's unit: 8 grey levels, 35 counts or 0.12 °C."""
+    return f"{value:g} {UNITS[unit]}"
 
 
 def write_plume_report(folder: Path, result: dict[str, Any]) -> None:
     """Write `report.html` from the content of `result.json` and the stills in `folder`."""
-    names = [result["summary"]["picture"]]
+    sensitivity = result.get("sensitivity")  # older results have none
+    names = [result["summary"]["picture"], sensitivity and sensitivity["picture"]]
     for event in result["events"][:_EMBEDDED_EVENTS]:
         names += [event["still"], event["visible_still"]]
     write_page(
@@ -33,4 +40,6 @@ def write_plume_report(folder: Path, result: dict[str, Any]) -> None:
         ticks=ticks(result["video"]["duration_s"]),
         lanes=lanes(result["events"]),
         reasons=REASONS,
+        sensitivity=sensitivity,
+        contrast=contrast,
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from thermask.report.page import clock, duration
-from thermask.report.plume_page import REASONS
+from thermask.report.plume_page import REASONS, contrast
 
 ENOUGH_ASSESSED = 0.85
 _SUSPICIOUSLY_MARKED = 0.25  # of the frames
@@ -13,7 +13,9 @@ _SUSPICIOUSLY_MARKED = 0.25  # of the frames
 Record = Mapping[str, Any]
 
 
-def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -> dict[str, Any]:
+def summarise(
+    video: Record, events: Sequence[Record], gaps: Sequence[Record], sensitivity: Record | None
+) -> dict[str, Any]:
     """The status ("leak", "not_assessed" or "clear"), its wording, and a score: higher is worse."""
     length_s = video["duration_s"]
     lost_s: dict[str, float] = defaultdict(float)
@@ -44,10 +46,17 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
             detail += f" Only {percent}% of the video could be judged, so there may be more. {why}"
     elif video["frames"] == 1:
         headline, detail = "Not assessed", "Gas shows by its motion, and this is a single frame."
-    elif doubt := _doubt(video):
-        headline, detail, score = "Possible leak, not confirmed", doubt, 2 - share
-    elif not video["assessed_frames"]:
+    elif unconfirmed := doubt(video):
+        headline, detail, score = "Possible leak, not confirmed", unconfirmed, 2 - share
+    elif sensitivity is None:
         headline, detail = "Not assessed", f"No part of the video could be judged. {why}"
+    elif sensitivity["faintest"] is None:
+        headline, score = "Not assessed", 1.0
+        strong = contrast(sensitivity["strongest"], sensitivity["unit"])
+        detail = (
+            f"Nothing was found, but even a strong test plume, of {strong}, would have been missed "
+            f"in half of the picture or more. {why}"
+        )
     elif share < ENOUGH_ASSESSED:
         headline = "Mostly not assessed" if share < 0.5 else "Partly not assessed"
         detail = f"Only {percent}% of the video could be judged; that part showed nothing. {why}"
@@ -61,7 +70,12 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
         )
         count = video["marked_frames"]
         marks = f"Marks in {count} frame{'s' * (count > 1)} were too small or brief to count."
-        detail = f"{marks if count else ''} {why}"
+        faintest = contrast(sensitivity["faintest"], sensitivity["unit"])
+        detail = (
+            f"Sensitivity: the faintest plume that would have been found is {faintest} "
+            f"(in {sensitivity['found_in']} of {sensitivity['places']} places tested). "
+            f"{marks if count else ''} {why}"
+        )
     if status == "not_assessed":
         detail += " A leak cannot be ruled out."
     return {
@@ -73,7 +87,7 @@ def summarise(video: Record, events: Sequence[Record], gaps: Sequence[Record]) -
     }
 
 
-def _doubt(video: Record) -> str | None:
+def doubt(video: Record) -> str | None:
     """Why gas that made no event is no reason to call the video clear."""
     if video["cut_off_s"] is not None:
         return (
