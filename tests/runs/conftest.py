@@ -12,7 +12,7 @@ class BrightIsGas(PlumeSegmenter):
     def __init__(self):
         self.identity, self.provider = {"name": "bright", "sha256": "0" * 64}, "test"
 
-    uses_visible = False
+    uses_visible, design = False, None
 
     def segment(self, frames, alignment="auto"):
         for index, frame in enumerate(frames):

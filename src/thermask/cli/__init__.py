@@ -5,7 +5,16 @@ import sys
 import warnings
 from typing import NoReturn
 
-from thermask.cli import batch, cells, demo, inspect, plume, plume_models, watch  # noqa: F401
+from thermask.cli import (  # noqa: F401
+    adapt,
+    batch,
+    cells,
+    demo,
+    inspect,
+    plume,
+    plume_models,
+    watch,
+)
 from thermask.cli.app import app
 from thermask.errors import ThermaskError, ThermaskWarning
 

@@ -1,0 +1,1 @@
+"""What fitting a model to one site needs: a survey, pieces of footage, lessons and scores."""
