@@ -6,7 +6,7 @@ import numpy as np
 from thermask.plume.alignment.geometry import Size
 
 _FAINTEST = 2.0  # Sobel's answer to a step of half a grey level
-FLOOR, POWER = 1.0, 1.0
+_CAPTION_BAND = 0.16
 _RIM = np.ones((5, 5), np.uint8)
 
 
@@ -25,13 +25,28 @@ def edge_field(grey: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
     return field if seen is None else cv2.copyTo(field, cv2.erode(seen, _RIM))
 
 
+def uncaptioned(thermal: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """uint8; 0 where two pictures of one size hold the very same thing near their rim.
+
+    That is a recorder's clock, name or black bar, which would pass for proof of a shared view.
+    """
+    ours, theirs = (picture - cv2.blur(picture, (3, 3)) for picture in (thermal, visible))
+    shared, our, their = (
+        cv2.blur(product, (5, 5)) for product in (ours * theirs, ours**2 + 4, theirs**2 + 4)
+    )
+    alike = shared > 0.7 * np.sqrt(our * their)
+    rows, columns = (round(_CAPTION_BAND * side) for side in alike.shape)
+    alike[rows:-rows, columns:-columns] = False
+    return (~alike).view(np.uint8)
+
+
 def whitened(field: np.ndarray) -> np.ndarray:
     """With long lines and repeating patterns turned down: they fit in many places."""
     height, width = field.shape[:2]
     waves = spectrum(field, padded_size(width + 8, height + 8))
     power = np.pad(np.square(waves) @ np.ones(2, np.float32), 2, "wrap")
     power = cv2.blur(power, (5, 5))[2:-2, 2:-2]
-    waves /= (power / (power.mean() + 1e-12) + FLOOR)[..., None] ** POWER
+    waves /= (power / (power.mean() + 1e-12) + 2)[..., None]
     return cv2.idft(waves, flags=cv2.DFT_SCALE)[:height, :width]
 
 

@@ -11,10 +11,11 @@ from thermask.plume.alignment.search import guesses
 
 _AREA = 160 * 120
 # A search picks the best of very many maps, so it needs more evidence than one expected map.
-_LEAD_TO_KEEP, _LEAD_IF_EXPECTED, _LEAD_IF_SEARCHED = 1.5, 3.5, 6.0
+_LEAD_TO_KEEP, _LEAD_IF_EXPECTED, _LEAD_IF_SEARCHED = 1.5, 3.0, 6.0
 _LEAST_SUPPORT = 10
 _MOST_DOUBT_PX = 1.2
 _EXPECTED_PX = 3.0
+_GUESSES = 6
 
 
 class Pair:
@@ -37,7 +38,7 @@ class Pair:
         while visible.size > 25 * _AREA and min(visible.shape) > 1:
             visible, shrink = halved(visible), shrink / 2
         self._visible, self._from_visible = visible.astype(np.float32), scaling(shrink, shrink)
-        self.is_blank = np.ptp(visible) < 3 or np.ptp(thermal) == 0 or min(visible.shape) < CELL
+        self.is_blank = np.ptp(visible) < 3 or np.ptp(thermal) == 0 or _is_sliver(visible, thermal)
         self._fitter = Fitter(self._thermal, self._visible)
 
     def bears_out(self, homography: np.ndarray) -> bool:
@@ -50,16 +51,25 @@ class Pair:
             off_px = distance_px(self._full(fit), start, self._own)
             if off_px < _EXPECTED_PX and _is_sound(fit, _LEAD_IF_EXPECTED):
                 return start if off_px < _EXPECTED_PX / 2 else self._full(fit)
-        aspect = self._visible.shape[1] / self._visible.shape[0]
-        fits = map(self._fitter.refined, guesses(self._thermal, self._visible, aspect, 6))
-        best = max([fit, *fits], key=lambda fit: fit.lead)
-        return self._full(best) if _is_sound(best, _LEAD_IF_SEARCHED) else None
+        # Pixels are square, unless a recorder has stretched one picture to another shape.
+        square, stretched = (p.shape[1] / p.shape[0] for p in (self._visible, self._thermal))
+        shapes = 1 + int(np.searchsorted((0.06, 0.2), abs(np.log(square / stretched))))
+        for aspect in np.geomspace(square, stretched, shapes):
+            starts = guesses(self._thermal, self._visible, aspect, _GUESSES)
+            fit = max(fit, *map(self._fitter.refined, starts), key=lambda fit: fit.lead)
+            if fit.lead > 2 * _LEAD_IF_SEARCHED:
+                break
+        return self._full(fit) if _is_sound(fit, _LEAD_IF_SEARCHED) else None
 
     def _small(self, homography: np.ndarray) -> np.ndarray:
         return self._from_thermal @ homography @ np.linalg.inv(self._from_visible)
 
     def _full(self, fit: Fit) -> np.ndarray:
         return np.linalg.inv(self._from_thermal) @ fit.homography @ self._from_visible
+
+
+def _is_sliver(*pictures: np.ndarray) -> bool:
+    return any(min(p.shape) < max(CELL, max(p.shape) / 5) for p in pictures)
 
 
 def _is_sound(fit: Fit, lead: float) -> bool:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from thermask.plume.alignment.edges import agreement, edge_field, padded_size, spectrum, whitened
+from thermask.plume.alignment.edges import (
+    agreement,
+    edge_field,
+    padded_size,
+    spectrum,
+    uncaptioned,
+    whitened,
+)
 from thermask.plume.alignment.geometry import Warp, size_of, spread_over
 
 CELL = 16  # px
@@ -37,7 +44,8 @@ class Fitter:
     def __init__(self, thermal: np.ndarray, visible: np.ndarray) -> None:
         self._visible, self._size = visible, size_of(thermal)
         width, height = self._size
-        self._field = edge_field(thermal)
+        alike = cv2.resize(visible, self._size, interpolation=cv2.INTER_AREA)
+        self._field = edge_field(thermal, uncaptioned(thermal, alike))
         self._padded = padded_size(width + _REACH, height + _REACH)
         self._spectrum = spectrum(whitened(self._field), self._padded)
         self._slopes = _with_slopes(self._field)

@@ -61,7 +61,7 @@ class Warp:
         )
         self._sees_all = bool(self.seen.all())
         left, top, width, height = cv2.boundingRect(self.seen)
-        box = np.array([(0, 0), (width, 0), (width, height), (0, height)]) + (left, top) - 0.5
+        box = np.add([(0, 0), (width, 0), (width, height), (0, height)], (left - 0.5, top - 0.5))
         corners = moved(box, np.linalg.inv(homography))
         across, down = np.hypot(*(corners[2] - corners[[3, 1]]).T) / (width or 1, height or 1)
         # The last halving comes after the warp, so that bilinear sampling skips no pixel.

@@ -11,7 +11,6 @@ import numpy as np
 
 from thermask.errors import InputError, ThermaskError
 from thermask.io.limits import MAX_SETTINGS_BYTES, check_file
-from thermask.io.source import decoding
 from thermask.io.text_tables import parse_number, read_rows
 from thermask.plume.alignment.geometry import moved
 
@@ -19,6 +18,7 @@ Alignment = Literal["auto", "same"] | np.ndarray
 
 _COLUMNS = ("visible_x", "visible_y", "infrared_x", "infrared_y")
 _CAMERAS = {"visible": "visible|visual|vis|rgb|photo", "infrared": "infrared|thermal|ir"}
+_PASTED = r"^[^=]*=|(np\.)?array\(|\]\)|[\[\];]"  # what surrounds a matrix in NumPy or MATLAB
 _EXPECTED = f"expected a 3x3 matrix, or points under the header {','.join(_COLUMNS)}"
 
 
@@ -37,9 +37,7 @@ def read_alignment(text_or_path: str | Path) -> Alignment:
     try:
         if path.suffix.lower() != ".json":
             return checked(_from_table(read_rows(path)))
-        with decoding(path, "not valid JSON"):
-            content = json.loads(path.read_bytes())
-        return checked(_from_json(content))
+        return checked(_from_json(_parsed(path)))
     except InputError:
         raise
     except ThermaskError as error:
@@ -75,6 +73,13 @@ def _numbers(values: Any) -> np.ndarray:
     return numbers
 
 
+def _parsed(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"not valid JSON: {error}") from None
+
+
 def _from_json(content: Any) -> Any:
     if isinstance(content, dict):
         named = {_column(key) or key.casefold(): value for key, value in content.items()}
@@ -103,18 +108,20 @@ def _column(title: str) -> str | None:
 
 
 def _from_table(rows: list[list[str]]) -> Any:
-    lines = [(n, row) for n, row in enumerate(rows, 1) if row and not row[0].startswith("#")]
+    rows = [_unspaced(row) for row in rows]
+    lines = [(n, row) for n, row in enumerate(rows, 1) if row and row[0].split(" ")[0] != "#"]
     for number, row in enumerate(rows, 1):
-        titles = [_column(title) for title in " ".join(row).split()] if len(row) == 1 else None
-        if sorted(filter(None, titles or map(_column, row))) == sorted(_COLUMNS):
-            below = [(n, cells) for n, cells in lines if n > number]
-            if titles:  # set apart by spaces, which hid the columns from the table reader
-                row, below = row[0].lstrip("# ").split(), [(n, c[0].split()) for n, c in below]
-            return _from_points([_column(title) for title in row], below)
-    # Brackets are there when a matrix is pasted from NumPy or MATLAB.
-    cells = (re.findall(r"[^\s\[\];]+", " ".join(row).split("=")[-1]) for _, row in lines)
+        titles = [_column(title) for title in row if title != "#" or len(row) == len(rows[-1])]
+        if sorted(filter(None, titles)) == sorted(_COLUMNS):
+            return _from_points(titles, [(n, cells) for n, cells in lines if n > number])
+    cells = (re.sub(_PASTED, " ", " ".join(row)).split() for _, row in lines)
     numbers = [[parse_number(cell) for cell in row] for row in cells]
-    return [row for row in numbers if row and row[0] is not None]
+    return [row for row in numbers if 2 * row.count(None) < len(row)]  # the rest are titles
+
+
+def _unspaced(row: list[str]) -> list[str]:
+    """Under a header, spaces between columns are too few for the table reader to be sure of."""
+    return row[0].split() if len(row) == 1 else row
 
 
 def _from_points(titles: list[str | None], lines: Sequence[tuple[int, list[str]]]) -> np.ndarray:
@@ -122,15 +129,21 @@ def _from_points(titles: list[str | None], lines: Sequence[tuple[int, list[str]]
     for number, row in lines:
         cells = dict(zip(titles, row, strict=False))
         values = [parse_number(cells.get(column, "")) for column in _COLUMNS]
+        if values.count(None) == len(values):  # units, or a note
+            continue
         if len(row) > len(titles):
             raise ThermaskError(f"line {number} has more cells than the header")
-        if None not in values:
-            table.append(values)
-        elif any(re.search(r"\d", cells.get(column, "")) for column in _COLUMNS) and len(row) > 1:
+        if None in values:
             column = _COLUMNS[values.index(None)]
             raise ThermaskError(
                 f"line {number}: {column} is {cells.get(column, '')!r}, not a number"
             )
+        for text in (cells[column] for column in _COLUMNS):
+            if re.fullmatch(r"[1-9][.,]\d{3}", text) and any(
+                not re.search(r"[.,]\d{3}$", cells[column]) for column in _COLUMNS
+            ):
+                raise ThermaskError(f"line {number}: {text!r} may be thousands; give whole pixels")
+        table.append(values)
     points = _numbers(table).reshape(-1, 4)
     return _fitted(points[:, :2], points[:, 2:])
 
