@@ -28,5 +28,6 @@ class Frame:
     def __post_init__(self) -> None:
         if not isinstance(self.thermal, np.ndarray):
             raise TypeError(f"thermal must be a NumPy array, not {type(self.thermal).__name__}")
+        object.__setattr__(self, "time_s", float(self.time_s))  # NumPy's would widen arrays
         if self.unit not in get_args(Unit):
             raise ValueError(f"unit must be one of {get_args(Unit)}, not {self.unit!r}")

@@ -18,7 +18,7 @@ def observe(frames):
     preprocessor, seen = Preprocessor(), []
     for frame in frames:
         seen.append(preprocessor.observe(frame))
-        if seen[-1].planes is not None:
+        if seen[-1].inputs is not None:
             preprocessor.learn(np.zeros(preprocessor.size[::-1], np.float32))
     return seen
 
@@ -57,7 +57,7 @@ def test_drift_explains_the_tone_curve_and_leaves_the_gas(backdrop):
 def test_a_long_pan_leaves_little_difference(film):
     seen = observe(film((0.7 * i - 30, 6 * np.sin(i / 9)) for i in range(80)))
     assert all(observation.reason is None for observation in seen[5:])
-    assert np.median(np.abs(grey_levels(seen[-1].planes[FROM_BACKGROUND]))) < 0.8
+    assert np.median(np.abs(grey_levels(seen[-1].inputs.planes[FROM_BACKGROUND]))) < 0.8
     assert np.mean([o.motion[0, 2] for o in seen[5:]]) == pytest.approx(-0.35, abs=0.05)
 
 
@@ -92,14 +92,18 @@ def test_amplified_inputs_match_those_of_an_amplified_scene(backdrop, gain):
 def test_black_hot_gives_the_same_inputs(film):
     frames = list(film(AT_REST * 10))
     inverted = [replace(frame, thermal=255 - frame.thermal) for frame in frames]
-    np.testing.assert_allclose(observe(inverted)[-1].planes, observe(frames)[-1].planes, atol=1e-3)
+    np.testing.assert_allclose(
+        observe(inverted)[-1].inputs.planes, observe(frames)[-1].inputs.planes, atol=1e-3
+    )
 
 
 def test_counts_and_degrees_give_the_same_inputs(film):
     frames = list(film(AT_REST * 10))
     counts = [Frame(7000 + 4 * f.thermal.astype(np.uint16), "counts", f.time_s) for f in frames]
     degrees = [Frame(f.thermal * np.float32(0.2) - 15, "celsius", f.time_s) for f in frames]
-    np.testing.assert_allclose(observe(counts)[-1].planes, observe(degrees)[-1].planes, atol=0.01)
+    np.testing.assert_allclose(
+        observe(counts)[-1].inputs.planes, observe(degrees)[-1].inputs.planes, atol=0.01
+    )
 
 
 def test_a_repeat_is_let_through_but_a_freeze_is_not(film):

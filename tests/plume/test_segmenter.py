@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice, repeat
 
 import cv2
 import numpy as np
@@ -39,11 +40,33 @@ def test_a_plain_leak_is_found_where_and_when_it_is(segmenter, truths):
     assert event.source_xy == pytest.approx(truths[-1].sources[0], abs=10)
 
 
-def test_results_depend_on_past_frames_only(segmenter, truths):
+def test_a_recording_gives_what_a_live_stream_does_after_its_opening(segmenter, truths):
     frames = [truth.frame for truth in truths]
-    early, whole = list(segmenter.segment(frames[:60])), list(segmenter.segment(frames))
-    assert early[-1].mask.any()
-    np.testing.assert_array_equal(early[-1].probability, whole[59].probability)
+    recorded, live = segmenter.segment(frames), list(map(segmenter.stream().push, frames))
+    assert live[-1].mask.any()
+    for ours, theirs in zip(recorded, live, strict=True):
+        np.testing.assert_array_equal(ours.mask, theirs.mask)
+
+
+def test_gas_that_is_there_from_the_start_is_marked_sooner_in_a_recording(segmenter, truths):
+    frames = [truth.frame for truth in truths[60:]]
+    recorded, live = list(segmenter.segment(frames)), list(map(segmenter.stream().push, frames))
+    assert [result.frame for result in recorded] == frames
+    assert [result.assessed for result in recorded] == [result.assessed for result in live]
+    hits = [
+        sum(
+            Overlap.of(r.mask, t.mask).hits for r, t in zip(results[:12], truths[60:], strict=False)
+        )
+        for results in (recorded, live)
+    ]
+    assert hits[0] > 1.5 * hits[1]
+
+
+def test_an_endless_video_is_read_lazily(segmenter, film):
+    read = []
+    frames = (read.append(frame) or frame for frame in film(repeat((0, 0))))
+    assert len(list(islice(segmenter.segment(frames), 10))) == 10
+    assert len(read) < 35
 
 
 @pytest.mark.parametrize("size", [(80, 60), (317, 239), (640, 512), (7, 900)])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thermask.plume.memory import blend_rate
-from thermask.plume.registration import STILL, resample
+from thermask.plume.registration import STILL, inverse, resample
 
 _EVIDENCE_S = 0.35
 _CONFIRMED = 0.75
@@ -29,18 +29,21 @@ class Masker:
         self,
         probability: np.ndarray,
         doubted: np.ndarray,
-        motion: np.ndarray,
+        motion: np.ndarray | None,
         time_s: float,
         shape: tuple[int, ...],
     ) -> np.ndarray:
         """The bool mask, of `shape`. `motion` is in the pixels of `probability`.
 
-        A patch that lies mostly where `doubted` is dropped.
+        A patch that lies mostly where `doubted` is dropped. A frame with no `motion` has no past,
+        and is judged by itself.
         """
-        if self._evidence is None:
+        if motion is None:
+            self._evidence, self._time_s = (probability > 0.5).astype(np.float32), time_s
+        elif self._evidence is None:
             self._evidence, self._time_s = np.zeros_like(probability), time_s - 0.2
         elif motion is not STILL:
-            self._evidence = resample(self._evidence, np.linalg.inv(motion))
+            self._evidence = resample(self._evidence, inverse(motion))
         rate, self._time_s = blend_rate(time_s - self._time_s, _EVIDENCE_S), time_s
         cv2.accumulateWeighted(cv2.dilate(probability, _NEARBY), self._evidence, rate)
         probability = cv2.GaussianBlur(probability, (3, 3), 0)

@@ -11,7 +11,7 @@ from thermask.plume.memory import CONTEXT, PLANES
 WIDTHS = (24, 40, 64, 80)
 
 
-def _convolve(inputs: int, outputs: int, size: int = 3, stride: int = 1, gap: int = 1) -> nn.Module:
+def convolve(inputs: int, outputs: int, size: int = 3, stride: int = 1, gap: int = 1) -> nn.Module:
     padding = (size - 1) // 2 * gap
     convolution = nn.Conv2d(inputs, outputs, size, stride, padding, gap, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
@@ -22,10 +22,10 @@ class Encoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = _convolve(PLANES, WIDTHS[0], 4, 2)
-        self.downs = nn.ModuleList(_convolve(a, b, 3, 2) for a, b in pairwise(WIDTHS))
-        self.blocks = nn.ModuleList(_convolve(width, width) for width in WIDTHS)
-        self.wide = _convolve(WIDTHS[-1], WIDTHS[-1], gap=2)
+        self.stem = convolve(PLANES, WIDTHS[0], 4, 2)
+        self.downs = nn.ModuleList(convolve(a, b, 3, 2) for a, b in pairwise(WIDTHS))
+        self.blocks = nn.ModuleList(convolve(width, width) for width in WIDTHS)
+        self.wide = convolve(WIDTHS[-1], WIDTHS[-1], gap=2)
         self.context = nn.Sequential(nn.Linear(CONTEXT, 32), nn.ReLU(), nn.Linear(32, WIDTHS[1]))
 
     def forward(self, planes: Tensor, context: Tensor) -> list[Tensor]:
@@ -47,9 +47,7 @@ class Decoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         outputs = (*WIDTHS[-2::-1], 16)
-        self.ups = nn.ModuleList(
-            _convolve(a, b) for a, b in zip(WIDTHS[::-1], outputs, strict=True)
-        )
+        self.ups = nn.ModuleList(convolve(a, b) for a, b in zip(WIDTHS[::-1], outputs, strict=True))
         self.head = nn.Conv2d(16, 2 * 4, 1)
         nn.init.constant_(self.head.bias, -4.0)  # type: ignore[arg-type]
 
@@ -61,10 +59,7 @@ class Decoder(nn.Module):
 
 
 class PlumeNetwork(nn.Module):
-    """(N, PLANES, H, W) and (N, CONTEXT) to logits (N, 2, H, W): gas, and a leak's source.
-
-    A visible branch belongs between the two halves, where it can weigh the encoder's levels.
-    """
+    """(N, PLANES, H, W) and (N, CONTEXT) to logits (N, 2, H, W): gas, and a leak's source."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,6 +1,13 @@
-"""The settings of a training run. The defaults are those of the bundled model."""
+"""The settings of a training run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from thermask.errors import InputError
+from thermask.plume.mpps.design import INPUTS, Design
+
+if TYPE_CHECKING:
+    from thermask.io.model_file import ModelFile
 
 
 @dataclass(frozen=True)
@@ -8,7 +15,10 @@ class Recipe:
     """Each round simulates `clips` new clips, then takes `steps` steps on recent rounds' samples.
 
     Attributes:
-        start_from: A model to fine-tune, by name or path. None starts from random weights.
+        start_from: A model to fine-tune, by name or path. None starts afresh.
+        own_share: Of each batch, what comes from the user's own data, if there is any.
+        mpps: Train MPPS with this design. None keeps the kind of `start_from`, or else the default.
+        backbone: ViT-T/16's weights for a fresh MPPS. None downloads them.
     """
 
     seed: int = 0
@@ -18,8 +28,36 @@ class Recipe:
     batch: int = 16
     rate: float = 0.012
     start_from: str | None = None
+    own_share: float = 0.75
+    mpps: Design | None = None
+    backbone: str | None = None
 
     @property
     def tricky_from(self) -> int:
-        """The first round of tricky scenes: the last quarter, or all rounds of a fine-tuning."""
-        return 0 if self.start_from else self.rounds - self.rounds // 4
+        """The first round of tricky scenes. Only a fresh default network starts on plain ones."""
+        return 0 if self.start_from or self.mpps else self.rounds - self.rounds // 4
+
+
+def usual_recipe(start_from: str | None, *, is_mpps: bool, has_data: bool) -> Recipe:
+    """Settings that suit a kind of run. Those without data are the bundled models' own."""
+    if is_mpps:
+        recipe = Recipe(rounds=20, clips=60, steps=230, batch=8, rate=3e-4, start_from=start_from)
+        tuning = replace(recipe, rounds=10, clips=20, steps=100, rate=1e-4)
+    elif start_from:
+        recipe = Recipe(seed=1, rounds=36, clips=100, steps=600, rate=0.006, start_from=start_from)
+        tuning = replace(recipe, rounds=10, clips=20, steps=150, rate=0.002)
+    else:
+        return Recipe()
+    return tuning if has_data and start_from else recipe
+
+
+def design_of(model: "ModelFile") -> Design | None:
+    """None for a model that is not MPPS."""
+    if model.manifest.get("inputs") != INPUTS:
+        return None
+    try:
+        return Design(**model.manifest["design"])
+    except (KeyError, TypeError) as error:
+        raise InputError(
+            model.path, "its manifest is damaged, or needs a newer thermask"
+        ) from error

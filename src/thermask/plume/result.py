@@ -19,6 +19,7 @@ class PlumeResult:
         motion: 2x3 affine map from the previous frame's input pixels to this frame's. None when
             the view is new, so that positions from earlier frames mean nothing here.
         source_probability: Like `probability`, for the point at which gas comes out.
+        aligned: The visible picture on the infrared view, reduced, if the model was given one.
     """
 
     frame: Frame
@@ -27,6 +28,7 @@ class PlumeResult:
     probability: np.ndarray
     motion: np.ndarray | None
     source_probability: np.ndarray | None = None
+    aligned: np.ndarray | None = None
 
     @property
     def time_s(self) -> float:

@@ -1,76 +1,27 @@
 """Frames in, gas masks out."""
 
-import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from thermask.errors import InputError, ThermaskWarning
+from thermask.errors import InputError, ThermaskError
 from thermask.frame import Frame
-from thermask.io.model_file import read_model
-from thermask.io.video import DEFAULT_FPS
-from thermask.plume.blindness import Blindness
-from thermask.plume.masking import Masker
-from thermask.plume.memory import CONTEXT, PLANES, last_change
-from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
-from thermask.plume.registration import STILL, rescaled
+from thermask.io.model_file import ModelFile, read_model
+from thermask.plume.alignment import Aligner, Alignment
+from thermask.plume.judge import DefaultJudge, Judge
+from thermask.plume.memory import CONTEXT, PLANES
+from thermask.plume.mpps.judge import MppsJudge
+from thermask.plume.preprocess import Inputs, Preprocessor
+from thermask.plume.recipe import design_of
+from thermask.plume.registration import STILL
 from thermask.plume.result import PlumeResult
-from thermask.plume.runtime import GRAPH, INPUTS, Runtime
-from thermask.plume.trails import Trails
+from thermask.plume.runtime import GRAPH, INPUTS, QUICK_GRAPH, VETO_GRAPH, Runtime, infrared_graph
+from thermask.plume.second_look import with_second_look
+from thermask.plume.stream import PlumeStream
+from thermask.plume.twin import TWIN_PLANES
 
-
-class PlumeStream:
-    """One camera. Push its frames in time order; each result comes back at once.
-
-    A gap of over five seconds, time that runs backwards, or a new frame size starts it afresh.
-    """
-
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._preprocessor = runtime, Preprocessor()
-        self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
-        self._last: PlumeResult | None = None
-        self._untimed = 0
-
-    def push(self, frame: Frame) -> PlumeResult:
-        frame = self._timed(frame)
-        seen, last = self._preprocessor.observe(frame), self._last
-        if seen.reason == REPEATED and last is not None:
-            return replace(last, frame=frame, mask=last.mask.copy(), motion=np.eye(2, 3))
-        self._last = self._judge(frame, seen)
-        return self._last
-
-    def _timed(self, frame: Frame) -> Frame:
-        """Frames that all say 0 s, as separately read stills do, have no timing."""
-        self._untimed = self._untimed + 1 if frame.time_s == 0 else 0
-        if self._untimed == 2:
-            message = f"these frames have no timing, so {DEFAULT_FPS:g} frames/s is assumed"
-            warnings.warn(message, ThermaskWarning, stacklevel=3)
-        return (
-            replace(frame, time_s=(self._untimed - 1) / DEFAULT_FPS) if self._untimed > 1 else frame
-        )
-
-    def _judge(self, frame: Frame, seen: Observation) -> PlumeResult:
-        shape, working, motion = frame.thermal.shape, self._preprocessor.size[::-1], None
-        if seen.motion is None:
-            self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
-        elif seen.motion is STILL:
-            motion = np.eye(2, 3)
-        else:
-            motion = rescaled(seen.motion, np.divide(shape, working)[::-1])[:2]
-        if seen.planes is None or seen.context is None or seen.motion is None:
-            nothing = np.zeros(working, np.float32)
-            return PlumeResult(frame, np.zeros(shape, bool), seen.reason, nothing, motion)
-        on_grid = self._runtime(seen.planes, seen.context)
-        self._preprocessor.learn(on_grid[0])
-        gas, source = map(self._preprocessor.to_frame, on_grid)
-        change, noise = last_change(seen.planes, seen.context)
-        change = self._preprocessor.to_frame(change)
-        doubted = self._trails.update(change, noise, seen.motion, frame.time_s)
-        mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape)
-        blind = self._blindness.reason(frame)  # gas that shows all the same is still reported
-        return PlumeResult(frame, mask, None if mask.any() else blind, gas, motion, source)
+MAX_WINDOW = 61
 
 
 class PlumeSegmenter:
@@ -80,29 +31,81 @@ class PlumeSegmenter:
         identity: The model's name and SHA-256.
         provider: The ONNX Runtime provider that runs it.
         uses_visible: Whether it looks at `Frame.visible`.
+        design: Its parts if it is MPPS, else None.
+        needs_history: Whether it can judge a frame only after others. If not, stills will do.
     """
 
-    uses_visible = False
-
-    def __init__(self, runtime: Runtime, identity: dict[str, str]) -> None:
-        self._runtime, self.identity, self.provider = runtime, identity, runtime.provider
-
-    @classmethod
-    def load(cls, model: str | Path = "default", *, threads: int | None = None) -> "PlumeSegmenter":
-        """Load a bundled model by name, or a model file."""
-        file = read_model(model, "plume")
-        if file.manifest.get("inputs") != INPUTS:
+    def __init__(self, file: ModelFile, threads: int | None, window: int | None) -> None:
+        self.identity, self.design = file.identity, design_of(file)
+        if self.design is None and file.manifest.get("inputs") != INPUTS:
             raise InputError(file.path, "this model takes inputs that need a newer thermask")
+        self.needs_history = self.design is None or self.design.memory
+        self._window = 1
+        if self.design and self.design.maee:
+            self._window = self.design.window if window is None else window
+        elif window is not None:
+            raise InputError(file.path, "this model has no window of frames to set")
+        if self._window not in range(1, MAX_WINDOW + 1):
+            raise ThermaskError(f"a window holds 1 to {MAX_WINDOW} frames, not {self._window}")
         try:
-            runtime = Runtime(file.members[GRAPH], threads)
-            runtime(np.zeros((PLANES, 32, 32), np.float32), np.zeros(CONTEXT, np.float32))
+            graphs = {
+                k: v for k, v in file.members.items() if k.endswith(".onnx") and k != QUICK_GRAPH
+            }
+            if not self.design:
+                graphs[GRAPH] = infrared_graph(file.members)
+            self._graphs = {name: Runtime(graph, threads) for name, graph in graphs.items()}
+            self._judge(0).add(_nothing())
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise InputError(file.path, "its network is missing or damaged") from error
-        return cls(runtime, file.identity)
+        self.provider = next(iter(self._graphs.values())).provider
+        self.uses_visible = VETO_GRAPH in self._graphs or "visible.onnx" in self._graphs
 
-    def stream(self) -> PlumeStream:
-        return PlumeStream(self._runtime)
+    @classmethod
+    def load(
+        cls, model: str | Path = "default", *, threads: int | None = None, window: int | None = None
+    ) -> "PlumeSegmenter":
+        """Load "default", "mpps" or a model file. `window` is the K of an MPPS model at test."""
+        return cls(read_model(model, "plume"), threads, window)
 
-    def segment(self, frames: Iterable[Frame]) -> Iterator[PlumeResult]:
-        """One result for each frame of a video, in order, lazily."""
-        yield from map(self.stream().push, frames)
+    def _judge(self, ahead: int) -> Judge:
+        if self.design:
+            return MppsJudge(self._graphs, self._window, ahead)
+        return DefaultJudge(self._graphs[GRAPH], self._graphs.get(VETO_GRAPH))
+
+    def _stream(self, alignment: Alignment, ahead: int) -> PlumeStream:
+        preprocessor = Preprocessor(
+            align=Aligner(alignment).align if self.uses_visible else None,
+            fineness=self.design.fineness if self.design else 1,
+            needs_history=self.needs_history,
+        )
+        return PlumeStream(preprocessor, self._judge(ahead))
+
+    def stream(self, alignment: Alignment = "auto") -> PlumeStream:
+        """For one live camera. It uses past frames only, so an MPPS window ends at the target."""
+        return self._stream(alignment, 0)
+
+    def segment(
+        self, frames: Iterable[Frame], alignment: Alignment = "auto"
+    ) -> Iterator[PlumeResult]:
+        """One result for each frame of a video, in order, lazily.
+
+        It reads ahead: by half its window for MPPS, else by up to 5 s at the start of a view.
+
+        Args:
+            alignment: Of `Frame.visible`: "auto", "same", or 3x3 from its pixels to infrared ones.
+        """
+        if self.design is None:
+            yield from with_second_look(self.stream(alignment), frames)
+            return
+        stream = self._stream(alignment, self._window // 2)
+        for frame in frames:
+            yield from stream.feed(frame)
+        yield from stream.finish()
+
+
+def _nothing() -> Inputs:
+    planes, twin = (
+        np.zeros((PLANES, 32, 32), np.float32),
+        np.zeros((TWIN_PLANES, 16, 16), np.float32),
+    )
+    return Inputs(planes, np.zeros(CONTEXT, np.float32), planes[0], STILL, twin)

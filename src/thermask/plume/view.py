@@ -1,12 +1,16 @@
 """One unbroken look at a scene: from a start, a cut or a blank until the next."""
 
+import warnings
+
 import cv2
 import numpy as np
 
+from thermask.errors import ThermaskWarning
 from thermask.frame import Frame
 from thermask.plume.exposure import levelling
 from thermask.plume.memory import SceneMemory
-from thermask.plume.registration import STILL, Registration, reach, resample, rescaled
+from thermask.plume.registration import STILL, Registration, inverse, reach, resample, rescaled
+from thermask.plume.twin import Twin, is_copy, is_dark
 
 _GRID_SLACK_PX = 2.5
 _FLATTEST = 0.6  # grey levels of spread, with the noise averaged out
@@ -29,6 +33,8 @@ class View:
         self._last = self._take(frame)
         self.memory = SceneMemory(self._picture, frame.time_s)
         self._registration = Registration(self._picture, frame.time_s)
+        self._twin: Twin | None = None
+        self._twin_is_copy = False
 
     def _take(self, frame: Frame) -> np.ndarray:
         fine: np.ndarray = frame.thermal.astype(np.float32)
@@ -47,7 +53,7 @@ class View:
     @property
     def is_blank(self) -> bool:
         coarse = cv2.resize(self._picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-        return bool(coarse.std() < _FLATTEST)
+        return bool(cv2.meanStdDev(coarse)[1].item() < _FLATTEST)
 
     def advance(self, frame: Frame) -> bool:
         """Take the next frame, and say whether it is new.
@@ -76,21 +82,56 @@ class View:
         slipped = reach(self.pose, self._picture.shape) > _GRID_SLACK_PX
         lookups = [self._catch_up()] if slipped else []
         # Pixels that lay outside the last frame were made up then, so they start afresh too.
-        lookups += [self.pose, np.linalg.inv(motion) @ self.pose]
+        lookups += [self.pose, inverse(motion) @ self.pose]
         whole, flags = (
             np.ones(self._picture.shape, np.uint8),
             cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
         )
         known = np.all([cv2.warpAffine(whole, m[:2], self._size, flags=flags) for m in lookups], 0)
-        return self._halved(resample(self._fine, rescaled(self.pose, np.full(2, 2.0)))), known
+        return self._gridded(self._fine), known
+
+    def _gridded(self, fine: np.ndarray) -> np.ndarray:
+        if self.pose is not STILL:
+            fine = resample(fine, rescaled(self.pose, np.full(2, 2.0)))
+        return self._halved(fine)
+
+    def twin_planes(
+        self, photo: np.ndarray | None, travel: float, known: np.ndarray | None
+    ) -> np.ndarray | None:
+        """Planes of the last frame's `photo`, aligned and twice the working size, if of use."""
+        if photo is None or self._twin_is_copy:
+            self._twin = None
+            return None
+        grey = self._gridded(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY).astype(np.float32))
+        if is_dark(grey):
+            self._twin = None
+            return None
+        if self._twin is None:
+            if is_copy(grey, self._gridded(self._fine)):
+                self._twin_is_copy = True
+                message = "the visible picture is a copy of the infrared one, so it is not used"
+                warnings.warn(message, ThermaskWarning, stacklevel=2)
+                return None
+            self._twin = Twin(grey, self.changed_s)
+        # The grid is within a few px of the frame, which is near enough for colour.
+        return self._twin.planes(grey, photo, self.changed_s, travel, known)
+
+    def learn(self, gas: np.ndarray) -> None:
+        for memory in self._memories():
+            if memory.frames > 1:
+                memory.learn(gas)
+
+    def _memories(self) -> list[SceneMemory]:
+        return [self.memory, self._twin.memory] if self._twin else [self.memory]
 
     def _catch_up(self) -> np.ndarray:
         """Move the memory after the camera, and return where its new pixels lay."""
         centre, jump = np.append(np.divide(self._size, 2), 1), np.eye(3)
         jump[:, 2] += np.round(self.pose @ centre - centre)
         # A whole-pixel jump loses nothing; only roll and zoom need real resampling.
-        whole = reach(self.pose @ np.linalg.inv(jump), self._picture.shape) < 0.8 * _GRID_SLACK_PX
-        back = np.linalg.inv(jump if whole else self.pose)
-        self.memory.move(back, cv2.INTER_NEAREST if whole else cv2.INTER_CUBIC)
+        whole = reach(self.pose @ inverse(jump), self._picture.shape) < 0.8 * _GRID_SLACK_PX
+        back = inverse(jump if whole else self.pose)
+        for memory in self._memories():
+            memory.move(back, cv2.INTER_NEAREST if whole else cv2.INTER_CUBIC)
         self.pose = self.pose @ back
         return back

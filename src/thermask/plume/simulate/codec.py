@@ -10,8 +10,8 @@ from numpy.random import Generator
 class Codec:
     """H.264, MPEG-4 or JPEG at a random quality, or none, with no delay."""
 
-    def __init__(self, rng: Generator, size: tuple[int, int]) -> None:
-        quantiser, quality = str(rng.integers(2, 7)), str(rng.integers(16, 29))
+    def __init__(self, rng: Generator, size: tuple[int, int], *, harsh: bool = False) -> None:
+        quantiser, quality = str(rng.integers(2, 7)), str(rng.integers(16, 32 if harsh else 29))
         fixed = {"qmin": quantiser, "qmax": quantiser}
         h264 = {"crf": quality, "preset": "superfast", "tune": "zerolatency"}
         choices = [("libx264", "h264", h264), ("mpeg4", "mpeg4", fixed), ("mjpeg", "mjpeg", fixed)]

@@ -18,7 +18,7 @@ from thermask.plume.simulate.twin import TwinCamera
 from thermask.plume.simulate.vapour import Leak, Setting, random_gas, random_steam, visibility_of
 from thermask.plume.simulate.weather import Breeze, Clouds, Sunshine
 
-_STEAM_FRINGE = 0.3  # of the least gas that is labelled
+STEAM_FRINGE = 0.3  # of the least gas that is labelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +75,8 @@ class Scene:
         self._size, self._duration_s = size, duration_s
         # Surveys put equipment against the sky from a tripod, where cloud is the main rival.
         survey = rng.random() < 0.33
-        self._camera = Camera(
-            rng, size, moves=not calm and rng.random() < (0.1 if survey else 0.42)
-        )
+        handheld = (0.28 if tricky else 0.1) if survey else 0.42
+        self._camera = Camera(rng, size, moves=not calm and rng.random() < handheld)
         scenery = Scenery(rng, self._camera.scenery_size, skyward=survey, visible=visible)
         self._scenery = scenery
         self._sunlit = scenery.sunlit_share()
@@ -93,7 +92,7 @@ class Scene:
         self._sensor = Sensor(
             rng, size, duration_s, harsh=not calm and (not survey or rng.random() < 0.4)
         )
-        self._codec = Codec(rng, size)
+        self._codec = Codec(rng, size, harsh=tricky)
         if tricky and rng.random() < (0.15 if survey else 0.55):
             self._movers += walkers(rng, self._camera.scenery_size, duration_s, scenery.ambient)
         if tricky and layers and rng.random() < 0.4:
@@ -197,7 +196,7 @@ class Scene:
                 sources += vapour.source_in_view(time, offset, own)
                 visibility += own
             else:
-                steam = own > _STEAM_FRINGE
+                steam = own > STEAM_FRINGE
                 twinned |= steam & bool(in_twin)
         photo = twin.expose(colour, time) if twin and colour is not None else None
         frame = Frame(pixels, "grey", time, photo)

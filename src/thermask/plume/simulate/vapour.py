@@ -11,7 +11,7 @@ from thermask.plume.simulate.chance import Size, either_sign, log_uniform
 from thermask.plume.simulate.gas import Plume, veil
 
 _FRINGE = 0.1  # gas under this share of its plume's peak contrast is not labelled
-_FAINTEST, _ALWAYS_SEEN = 1.5, 4.5  # grey levels
+_FAINTEST, _ALWAYS_SEEN = 1.5, 7.0  # grey levels
 _PIPE = np.ones((17, 17), np.uint8)
 
 
@@ -117,7 +117,7 @@ def random_gas(
     bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
     plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)
     # Slow gas changes little from frame to frame, so it has to be denser to be seen at all.
-    faintest = max(3.5 if tricky else 2.8, 42 / speed**0.6, 1.5 * setting.noise)
+    faintest = max(3.5 if tricky else 2.8, 36 / speed**0.6, 1.5 * setting.noise)
     contrast = leak.contrast or faintest * (65 / faintest) ** (rng.random() ** 0.8)
     middle = plume.middle(max(leak.start_s, 0.0)).astype(np.float32).tolist()
     behind = float(cv2.getRectSubPix(setting.scenery, (25, 25), middle).mean())

@@ -1,0 +1,106 @@
+"""One camera: frames in, results out."""
+
+import warnings
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from thermask.errors import ThermaskWarning
+from thermask.frame import Frame
+from thermask.io.video import DEFAULT_FPS
+from thermask.plume.blindness import Blindness
+from thermask.plume.judge import Belief, Judge
+from thermask.plume.masking import Masker
+from thermask.plume.memory import last_change
+from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
+from thermask.plume.registration import STILL, rescaled
+from thermask.plume.result import PlumeResult
+from thermask.plume.trails import Trails
+
+
+class PlumeStream:
+    """One camera. Push its frames in time order; each result comes back at once.
+
+    A gap of over five seconds, time that runs backwards, or a new frame size starts it afresh.
+    """
+
+    def __init__(self, preprocessor: Preprocessor, judge: Judge) -> None:
+        self._preprocessor, self._judge = preprocessor, judge
+        self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
+        self._waiting: deque[tuple[Frame, Observation, tuple[int, int]]] = deque()
+        self._gaslike: np.ndarray | None = None
+        self._last: PlumeResult | None = None
+        self._untimed = 0
+
+    def push(self, frame: Frame) -> PlumeResult:
+        (result,) = self.feed(frame)
+        return result
+
+    def feed(self, frame: Frame) -> list[PlumeResult]:
+        """The results that this frame makes ready, for a judge that waits for later frames."""
+        frame = self._timed(frame)
+        seen = self._preprocessor.observe(frame)
+        ready = self.finish() if seen.motion is None or seen.reason == "frozen" else []
+        self._waiting.append((frame, seen, self._preprocessor.size))
+        if seen.motion is None:
+            self._gaslike = None
+        if seen.inputs is None:
+            return ready + self._release([])
+        if beliefs := self._judge.add(seen.inputs):
+            self._gaslike = beliefs[-1].gaslike
+        nothing = self._gaslike is None
+        self._preprocessor.learn(np.zeros_like(seen.inputs.picture) if nothing else self._gaslike)
+        return ready + self._release(beliefs)
+
+    def finish(self) -> list[PlumeResult]:
+        """The results that `feed` still owes."""
+        return self._release(self._judge.finish())
+
+    def _release(self, ready: Iterable[Belief]) -> list[PlumeResult]:
+        beliefs, results = deque(ready), []
+        while self._waiting and (beliefs or self._waiting[0][1].inputs is None):
+            frame, seen, size = self._waiting.popleft()
+            if seen.reason == REPEATED and (last := self._last) is not None:
+                results.append(
+                    replace(last, frame=frame, mask=last.mask.copy(), motion=np.eye(2, 3))
+                )
+            else:
+                self._last = self._result(frame, seen, size, seen.inputs and beliefs.popleft())
+                results.append(self._last)
+        return results
+
+    def _timed(self, frame: Frame) -> Frame:
+        """Frames that all say 0 s, as separately read stills do, have no timing."""
+        self._untimed = self._untimed + 1 if frame.time_s == 0 else 0
+        if self._untimed == 2:
+            message = f"these frames have no timing, so {DEFAULT_FPS:g} frames/s is assumed"
+            warnings.warn(message, ThermaskWarning, stacklevel=4)
+        return (
+            replace(frame, time_s=(self._untimed - 1) / DEFAULT_FPS) if self._untimed > 1 else frame
+        )
+
+    def _result(
+        self, frame: Frame, seen: Observation, size: tuple[int, int], belief: Belief | None
+    ) -> PlumeResult:
+        shape, inputs, motion = frame.thermal.shape, seen.inputs, None
+        if seen.motion is None:
+            self._masker, self._blindness, self._trails = Masker(), Blindness(), Trails()
+        elif seen.motion is STILL:
+            motion = np.eye(2, 3)
+        else:
+            motion = rescaled(seen.motion, np.divide(shape[::-1], size))[:2]
+        if inputs is None or belief is None:
+            nothing = np.zeros(size[::-1], np.float32)
+            return PlumeResult(frame, np.zeros(shape, bool), seen.reason, nothing, motion)
+        gas = inputs.to_frame(belief.gas)
+        source = None if belief.source is None else inputs.to_frame(belief.source)
+        change, noise = last_change(inputs.planes, inputs.context)
+        moved = STILL if seen.motion is None else seen.motion
+        doubted = self._trails.update(inputs.to_frame(change), noise, moved, frame.time_s)
+        mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape)
+        blind = self._blindness.reason(frame)  # gas that shows all the same is still reported
+        return PlumeResult(
+            frame, mask, None if mask.any() else blind, gas, motion, source, inputs.photo
+        )

@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from thermask import PlumeSegmenter, ThermaskWarning
+from thermask.plume.simulate import Leak, Scene
+from thermask.plume.simulate.gas import veil
+
+MODELS = ("default", "mpps")
+
+
+@pytest.fixture(scope="module")
+def frames():
+    scene = Scene(22, leaks=[Leak(0.5, contrast=25, speed=70, length=170)], calm=True, visible=True)
+    return list(scene.render(np.arange(36) / 15))
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def area(request):
+    segmenter = PlumeSegmenter.load(request.param, threads=1)
+
+    def marked(truths, photo):
+        shown = (replace(truth.frame, visible=photo(truth)) for truth in truths)
+        return sum(int(result.mask.sum()) for result in segmenter.segment(shown, "same"))
+
+    return marked
+
+
+def as_steam(truth):
+    depth = 0.12 * truth.visibility[..., None]
+    return (truth.frame.visible + veil(truth.frame.visible.astype(float), 250, depth)).astype(
+        np.uint8
+    )
+
+
+def test_a_plume_is_gas_only_if_the_visible_camera_does_not_see_it(area, frames):
+    alone = area(frames, lambda _: None)
+    assert alone > 10_000
+    assert area(frames, lambda truth: truth.frame.visible) == pytest.approx(alone, rel=0.15)
+    assert area(frames, as_steam) < 0.5 * alone
+    night = np.random.default_rng(0).integers(0, 9, (36, 240, 320, 3), np.uint8)
+    assert area(frames, lambda truth: night[round(15 * truth.frame.time_s)]) == alone
+
+
+def test_the_infrared_video_given_twice_does_not_hide_the_leak(segmenter, frames):
+    twice = [replace(t.frame, visible=cv2.merge([t.frame.thermal] * 3)) for t in frames]
+    with pytest.warns(ThermaskWarning, match="copy of the infrared"):
+        assert list(segmenter.segment(twice, "same"))[-1].mask.sum() > 500
