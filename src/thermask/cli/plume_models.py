@@ -1,29 +1,39 @@
-"""`thermask simulate plume`, `train plume` and `evaluate plume`."""
+"""`thermask simulate plume` and `evaluate plume`."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thermask.cli.app import evaluate, simulate, train
+from thermask.cli.app import evaluate, simulate
 from thermask.cli.plume import Model
 from thermask.cli.progress import progress_bar
 from thermask.cli.reading import Fps, reading_options
 from thermask.errors import InputError
-from thermask.plume.recipe import Recipe
+
+if TYPE_CHECKING:
+    from thermask.io.labels import Dataset
+    from thermask.plume.alignment import Alignment
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+DataAlign = Annotated[
+    str | None,
+    typer.Option(
+        metavar="auto|same|FILE", help="Of the visible pictures. [default: auto; same for Gas-DB]"
+    ),
+]
 
 
-def _count(summary: str, most: int | None = None) -> Any:
+def count_option(summary: str, most: int | None = None) -> Any:
     return typer.Option(min=1, max=most, help=summary)
 
 
 @simulate.command("plume")
 def simulate_plume(
     out: Annotated[Path, typer.Option(help="The data set folder to make.")],
-    clips: Annotated[int, _count("How many clips.")] = 4,
+    clips: Annotated[int, count_option("How many clips.")] = 4,
     seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="Of each clip.")] = 12.0,
     fps: Annotated[float, typer.Option(min=0.2, max=240, help="Frames a second.")] = 15.0,
     width: Annotated[int, typer.Option(min=80, max=2048, help="An even number.")] = 320,
@@ -50,31 +60,15 @@ def simulate_plume(
     print(f"Clips and masks: {out}")
 
 
-@train.command("plume")
-def train_plume(
-    out: Annotated[Path, typer.Option(help="The model file to write.")],
-    start_from: Annotated[str | None, typer.Option(help="A model to fine-tune.")] = None,
-    rounds: Annotated[int, _count("Rounds of simulating, then learning.")] = Recipe.rounds,
-    clips: Annotated[int, _count("New clips in each round.", 2000)] = Recipe.clips,
-    steps: Annotated[int, _count("Learning steps in each round.")] = Recipe.steps,
-    batch: Annotated[int, typer.Option(min=2, max=512, help="Samples a step.")] = Recipe.batch,
-    rate: Annotated[float, typer.Option(min=0, max=0.1, help="Peak learning rate.")] = Recipe.rate,
-    jobs: Annotated[int | None, _count("Processes that simulate. [default: all cores]")] = None,
-    seed: Seed = Recipe.seed,
-) -> None:
-    """Train a plume model on the simulator. Repeat the command to resume after a stop."""
-    from thermask.io.atomic import new_file, refuse_existing
-    from thermask.plume.training.trainer import train as run_training
-    from thermask.report.curves import draw_curves
+def labelled_clips(
+    data: Path, align: str | None, fps: float | None, reading: dict[str, Any]
+) -> tuple["Dataset", "Alignment"]:
+    from thermask.io.labels import read_dataset
+    from thermask.io.labels.mask_folders import GAS_DB
+    from thermask.plume.alignment import read_alignment
 
-    curves = out.with_name(f"{out.stem}-curves.png")
-    refuse_existing(curves)
-    recipe = Recipe(seed, rounds, clips, steps, batch, rate, start_from)
-    with progress_bar("training") as progress:
-        history = run_training(out, recipe, jobs=jobs or -1, progress=progress)
-    with new_file(curves) as staged:
-        draw_curves(history, staged)
-    print(f"Model: {out}\nLearning curves: {curves}")
+    dataset = read_dataset(data, fps=fps, **reading)
+    return dataset, read_alignment(align or ("same" if dataset.format == GAS_DB else "auto"))
 
 
 @evaluate.command("plume")
@@ -84,23 +78,26 @@ def evaluate_plume(
     reading: dict[str, Any],
     model: Model = "default",
     every: Annotated[
-        int | None, _count("Score every Nth frame. [default: 5 for SimGas, else 1]")
+        int | None, count_option("Score every Nth frame. [default: 5 for SimGas, else 1]")
     ] = None,
+    window: Annotated[int | None, count_option("For MPPS: K, the frames in its window.")] = None,
+    align: DataAlign = None,
     fps: Fps = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Score a plume model's masks against labels, clip by clip."""
-    from thermask.io.labels import read_dataset
     from thermask.plume.evaluation import mean_iou, score_clip
     from thermask.plume.segmenter import PlumeSegmenter
 
-    segmenter, dataset = PlumeSegmenter.load(model), read_dataset(data, fps=fps, **reading)
+    segmenter = PlumeSegmenter.load(model, window=window)
+    dataset, alignment = labelled_clips(data, align, fps, reading)
+    segment = partial(segmenter.segment, alignment=alignment)
     every = every or (5 if dataset.format == "SimGas" else 1)
     scores = []
     with progress_bar("scoring") as progress:
         for done, clip in enumerate(dataset.clips):
             progress(done, len(dataset.clips), clip.name)
-            scores.append(score_clip(segmenter.segment, clip, every=every))
+            scores.append(score_clip(segment, clip, every=every))
     if not any(score.scored > score.not_assessed for score in scores):
         cause = "no labelled frame could be assessed; the model needs the frames before each label"
         raise InputError(data, cause)

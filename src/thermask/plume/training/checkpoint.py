@@ -3,8 +3,8 @@
 import json
 import shutil
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -13,19 +13,21 @@ from torch import Tensor
 
 from thermask.errors import InputError
 from thermask.io.atomic import new_file
-from thermask.plume.recipe import Recipe
 
 History = dict[str, list[tuple[int, float]]]  # each measure's (step, value) pairs
 
-_ROUNDS_KEPT = 16  # about 330 MB each, with the default recipe
+_ROUNDS_KEPT = 16  # about 450 MB each, with the default recipe
 
 
 class Checkpoint:
-    """Lives beside the model being trained, until that is written."""
+    """Lives beside the model being trained, until that is written.
 
-    def __init__(self, model_path: Path, recipe: Recipe) -> None:
+    Samples are of a `kind`, by their source, and are kept in one file for each round.
+    """
+
+    def __init__(self, model_path: Path, settings: dict[str, Any]) -> None:
         self._folder = model_path.with_name(f"{model_path.name}.training")
-        self._state, self._recipe = self._folder / "state.safetensors", asdict(recipe)
+        self._state, self._settings = self._folder / "state.safetensors", settings
 
     def load(self, tensors: dict[str, Tensor]) -> tuple[int, History]:
         """Fill `tensors` in place, and return the number of finished rounds and their history."""
@@ -34,7 +36,7 @@ class Checkpoint:
         try:
             with safe_open(self._state, "pt") as file:
                 progress = json.loads(file.metadata()["progress"])
-                if progress["recipe"] != self._recipe:
+                if progress["recipe"] != self._settings:
                     cause = "holds an unfinished run with other settings; repeat those or remove it"
                     raise InputError(self._folder, cause)
                 for name, tensor in tensors.items():
@@ -44,27 +46,26 @@ class Checkpoint:
         return progress["rounds"], progress["history"]
 
     def save(self, tensors: dict[str, Tensor], rounds: int, history: History) -> None:
-        progress = json.dumps({"recipe": self._recipe, "rounds": rounds, "history": history})
+        progress = json.dumps({"recipe": self._settings, "rounds": rounds, "history": history})
         with new_file(self._state, overwrite=True) as staged:
             save_file(
                 {k: v.contiguous() for k, v in tensors.items()}, staged, {"progress": progress}
             )
 
-    def _samples(self, round_: int) -> Path:
-        return self._folder / f"samples-{round_}.npy"
+    def _files(self, kind: str, last_round: int) -> list[Path]:
+        paths = (self._folder / f"{kind}-{round_}.npy" for round_ in range(last_round + 1))
+        return [path for path in paths if path.exists()]
 
-    def has_samples(self, round_: int) -> bool:
-        return self._samples(round_).exists()
+    def add_samples(self, kind: str, round_: int, parts: Iterable[np.ndarray]) -> None:
+        if filled := [part for part in parts if len(part)]:
+            with new_file(self._folder / f"{kind}-{round_}.npy", overwrite=True) as staged:
+                np.save(staged, np.concatenate(filled))
+        for path in self._files(kind, round_)[: -_ROUNDS_KEPT - 1]:
+            path.unlink()
 
-    def add_samples(self, round_: int, parts: Iterable[np.ndarray]) -> None:
-        with new_file(self._samples(round_), overwrite=True) as staged:
-            np.save(staged, np.concatenate(list(parts)))
-        self._samples(round_ - _ROUNDS_KEPT - 1).unlink(missing_ok=True)
-
-    def recent_samples(self, round_: int) -> list[np.ndarray]:
+    def recent_samples(self, kind: str, round_: int) -> list[np.ndarray]:
         """Each kept round's samples, oldest first, left on disk."""
-        rounds = range(max(0, round_ + 1 - _ROUNDS_KEPT), round_ + 1)
-        return [np.load(self._samples(r), mmap_mode="r") for r in rounds]
+        return [np.load(path, mmap_mode="r") for path in self._files(kind, round_)[-_ROUNDS_KEPT:]]
 
     def discard(self) -> None:
         shutil.rmtree(self._folder)

@@ -1,4 +1,4 @@
-"""Network to ONNX and back. The graph holds each weight once, in half precision, under its name."""
+"""Networks to ONNX and back. A graph holds each weight once, in half precision, under its name."""
 
 import copy
 import io
@@ -11,34 +11,42 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from thermask.errors import ThermaskError
-from thermask.plume.memory import CONTEXT, PLANES
-from thermask.plume.network import PlumeNetwork
 from thermask.plume.runtime import Runtime
 
 PARITY = 0.02  # the most that a probability may differ between PyTorch and the stored graph
 _STORED = ".half"
 
 
-class _Probabilities(nn.Module):
-    def __init__(self, network: PlumeNetwork) -> None:
+class Probabilities(nn.Module):
+    """A network whose first or only output is logits, as one that gives probabilities."""
+
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network).cpu()
+        self.network = network
 
-    def forward(self, planes: Tensor, context: Tensor) -> Tensor:
-        return self.network(planes, context).sigmoid()
+    def forward(self, *inputs: Tensor) -> Tensor:
+        outputs = self.network(*inputs)
+        return (outputs[0] if isinstance(outputs, tuple) else outputs).sigmoid()
 
 
-def export(network: PlumeNetwork) -> bytes:
-    """An ONNX graph for any working size."""
-    buffer, sides = io.BytesIO(), {2: "height", 3: "width"}
+def _for_inference(network: nn.Module) -> nn.Module:
+    return copy.deepcopy(network).cpu().eval()
+
+
+def export(network: nn.Module, example: dict[str, Tensor]) -> bytes:
+    """An ONNX graph for inputs like `example`, of any height, width and length of window."""
+    buffer = io.BytesIO()
+    free = {
+        name: {axis: f"{name}{axis}" for axis in {4: (2, 3), 5: (1, 3, 4)}.get(value.ndim, ())}
+        for name, value in example.items()
+    }
     with warnings.catch_warnings(action="ignore"):  # the tracer's notes are not for users
         torch.onnx.export(
-            _Probabilities(network).eval(),
-            (torch.zeros(1, PLANES, 48, 64), torch.zeros(1, CONTEXT)),
+            _for_inference(network),
+            tuple(example.values()),
             buffer,  # type: ignore[arg-type]
-            input_names=["planes", "context"],
-            output_names=["probabilities"],
-            dynamic_axes={"planes": sides, "probabilities": sides},
+            input_names=list(example),
+            dynamic_axes=free,
             do_constant_folding=False,  # keeps batch norm apart, for fine-tuning
             opset_version=17,
             dynamo=False,
@@ -53,9 +61,9 @@ def export(network: PlumeNetwork) -> bytes:
     return model.SerializeToString()
 
 
-def restore(graph: bytes) -> PlumeNetwork:
-    """The network whose weights an exported graph holds."""
-    network, model = PlumeNetwork(), onnx.load_from_string(graph)
+def restore(network: nn.Module, graph: bytes) -> None:
+    """Give `network` those of its weights that an exported graph holds."""
+    model = onnx.load_from_string(graph)
     weights = {
         weight.name.removesuffix(_STORED): torch.tensor(numpy_helper.to_array(weight)).float()
         for weight in model.graph.initializer
@@ -63,22 +71,18 @@ def restore(graph: bytes) -> PlumeNetwork:
     for node in model.graph.node:  # the exporter stores equal tensors once
         if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
-    state = network.state_dict()
-    network.load_state_dict(
-        {k: v if "num_batches" in k else weights[f"network.{k}"] for k, v in state.items()}
-    )
-    return network
+    network.load_state_dict(weights, strict=False)
 
 
-def check_parity(network: PlumeNetwork, graph: bytes, planes: Tensor, context: Tensor) -> float:
-    """The largest difference in probability over a batch. Raises if it is over `PARITY`."""
-    runtime = Runtime(graph, threads=1)
-    with torch.no_grad():
-        expected = _Probabilities(network).eval()(planes, context).numpy()
-    found = [
-        runtime(p.contiguous().numpy(), c.numpy()) for p, c in zip(planes, context, strict=True)
-    ]
-    gap = float(np.abs(expected - np.stack(found)).max())
-    if not gap <= PARITY:
+@torch.no_grad()
+def check_parity(network: nn.Module, graph: bytes, examples: list[dict[str, Tensor]]) -> float:
+    """The largest error of the first output, over its largest value or 1. Raises over `PARITY`."""
+    runtime, network, gaps = Runtime(graph, threads=1), _for_inference(network), []
+    for example in examples:
+        outputs = network(*example.values())
+        expected = (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
+        found = runtime(**{name: value.contiguous().numpy() for name, value in example.items()})[0]
+        gaps.append(np.abs(expected - found).max() / max(1, np.abs(expected).max()))
+    if not (gap := float(np.max(gaps))) <= PARITY:
         raise ThermaskError(f"the exported network differs from the trained one by {gap:.3f}")
     return gap

@@ -16,7 +16,19 @@ def _orthogonalised(step: Tensor) -> Tensor:
     return matrix.view(step.shape)
 
 
-class Optimiser:
+def adam_moments(
+    adam: torch.optim.Optimizer, weights: dict[str, nn.Parameter]
+) -> dict[str, Tensor]:
+    """Give Adam its state now and not at its first step, and return that by name."""
+    named = {}
+    for name, weight in weights.items():
+        moments = {key: torch.zeros_like(weight) for key in ("exp_avg", "exp_avg_sq")}
+        adam.state[weight] = moments = {"step": weight.new_zeros(()), **moments}
+        named |= {f"adam.{name}.{key}": value for key, value in moments.items()}
+    return named
+
+
+class Muon:
     """Muon for convolution kernels, and Adam for everything else.
 
     Attributes:
@@ -27,17 +39,15 @@ class Optimiser:
         named = dict(network.named_parameters())
         self._kernels = {k: p for k, p in named.items() if p.ndim == 4 and p.shape[-1] > 1}
         others = {k: p for k, p in named.items() if k not in self._kernels}
-        self._adam = torch.optim.Adam(others.values(), betas=(0.9, 0.99), foreach=True)
+        self._adam = torch.optim.Adam(others.values(), betas=(0.9, 0.99), fused=True)
         self.state = {f"muon.{k}": p.new_zeros(p.shape) for k, p in self._kernels.items()}
-        for name, weight in others.items():
-            moments = {key: torch.zeros_like(weight) for key in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[weight] = moments = {"step": torch.zeros(()), **moments}
-            self.state |= {f"adam.{name}.{key}": value for key, value in moments.items()}
+        self.state |= adam_moments(self._adam, others)
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
         for name, kernel in self._kernels.items():
-            assert kernel.grad is not None
+            if kernel.grad is None:  # the veto, when no sample had a twin
+                continue
             momentum = self.state[f"muon.{name}"].lerp_(kernel.grad, 0.07)
             step = _orthogonalised(kernel.grad.lerp(momentum, 0.93).contiguous())
             kernel.mul_(1 - 0.03 * rate).sub_(step, alpha=rate)

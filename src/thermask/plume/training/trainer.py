@@ -1,114 +1,207 @@
-"""The training loop: simulate, learn, save, and round again."""
+"""The training loop, for the default model and MPPS alike: make samples, learn, save, and again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from joblib import Parallel, cpu_count, delayed
 
+from thermask.errors import ThermaskError
 from thermask.io.atomic import refuse_existing
-from thermask.io.model_file import read_model, write_model
-from thermask.metrics import Overlap
-from thermask.plume.network import PlumeNetwork
-from thermask.plume.recipe import Recipe
-from thermask.plume.runtime import GRAPH, INPUTS
-from thermask.plume.training.batches import plain_batch, random_batch
+from thermask.io.model_file import ModelFile, read_model, write_model
+from thermask.plume.graph_tuning import quantised
+from thermask.plume.recipe import Recipe, design_of
+from thermask.plume.runtime import GRAPH, QUICK_GRAPH
+from thermask.plume.training.batches import Pool, plain_batch
 from thermask.plume.training.checkpoint import Checkpoint, History
-from thermask.plume.training.export import check_parity, export, restore
-from thermask.plume.training.loss import plume_loss
-from thermask.plume.training.optimiser import Optimiser
-from thermask.plume.training.samples import make_samples
+from thermask.plume.training.default_learner import DefaultLearner
+from thermask.plume.training.export import check_parity, export
+from thermask.plume.training.learner import Learner
+from thermask.plume.training.lessons import Maker, OwnData
+from thermask.plume.training.mpps_learner import (
+    MppsLearner,
+    backbone_file,
+    new_network,
+    stored_network,
+)
+from thermask.plume.training.samples import Needs, make_samples
+from thermask.plume.training.simulated import simulated_lesson
+from thermask.plume.training.steps import best_device, learn_round, score
 
-_CLIPS_A_TASK = 10
-_WARM_UP_STEPS = 40
-
-
-@torch.no_grad()
-def _score(network: PlumeNetwork, samples: np.ndarray, device: torch.device) -> dict[str, float]:
-    network.eval()
-    overlap, losses = Overlap(), []
-    for chunk in np.array_split(samples, -(-len(samples) // 32)):
-        planes, context, targets = plain_batch(chunk, device)
-        logits = network(planes, context)
-        losses.append(float(plume_loss(logits, targets)))
-        overlap += Overlap.of(logits[:, 0].cpu().numpy() > 0, chunk["targets"][:, 0] > 127)
-    return {"loss/unseen": float(np.mean(losses)), "IoU/unseen": overlap.iou}
+_LESSONS_A_TASK = 5
+_MOST_SCORED = 400  # samples a round
+_SIMULATED, _OWN, _HELD_OUT = "simulated", "own", "held-out"
 
 
-def _simulate(recipe: Recipe, round_: int, graph: bytes | None, jobs: int) -> Iterable[np.ndarray]:
-    """Start making a round's samples in the background."""
-    seeds = [(recipe.seed, round_, clip) for clip in range(recipe.clips)]
-    tasks = (seeds[i : i + _CLIPS_A_TASK] for i in range(0, len(seeds), _CLIPS_A_TASK))
+def _learner(recipe: Recipe, parent: ModelFile | None, device: torch.device) -> Learner:
+    design = recipe.mpps or (parent and design_of(parent))
+    if not design:
+        return DefaultLearner(parent, device)
+    if parent is None:
+        return MppsLearner(new_network(design, backbone_file(recipe.backbone)), design, device)
+    if not (theirs := design_of(parent)) or (design.memory and not theirs.memory):
+        raise ThermaskError(f"{parent.path}: another kind of network cannot be started from this")
+    return MppsLearner(stored_network(design, parent), design, device)
+
+
+def start_samples(
+    lessons: dict[str, Sequence[Maker]],
+    seed: Sequence[int],
+    needs: Needs,
+    judge: bytes | None,
+    jobs: int,
+) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+    """Start on the lessons of each kind in the background. Take each kind's parts in turn."""
+    tasks = {
+        kind: [makers[i : i + _LESSONS_A_TASK] for i in range(0, len(makers), _LESSONS_A_TASK)]
+        for kind, makers in lessons.items()
+    }
     workers = Parallel(jobs, return_as="generator", pre_dispatch="all", batch_size=1)
-    return workers(
-        delayed(make_samples)(task, graph, round_ >= recipe.tricky_from) for task in tasks
+    parts = workers(
+        delayed(make_samples)(task, [*seed, number], needs, judge)
+        for number, task in enumerate(task for kind in tasks.values() for task in kind)
     )
+
+    def by_kind() -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+        for kind, own in tasks.items():
+            yield kind, islice(parts, len(own))
+        next(parts, None)  # lets the workers go
+
+    return by_kind()
+
+
+def _lessons(
+    recipe: Recipe, round_: int, learner: Learner, own: OwnData | None
+) -> dict[str, Sequence[Maker]]:
+    tricky = round_ >= recipe.tricky_from
+    simulated = [
+        partial(simulated_lesson, (recipe.seed, round_, clip), tricky, learner.twin_share)
+        for clip in range(recipe.clips)
+    ]
+    if own is None:
+        return {_SIMULATED: simulated}
+    held_out = own.held_out if round_ == 0 else ()
+    if round_ == recipe.rounds:  # nothing more is learnt; new clips serve only for the last score
+        return {} if own.held_out else {_SIMULATED: simulated}
+    return {_SIMULATED: simulated, _OWN: own.lessons(round_), _HELD_OUT: held_out}
+
+
+def _pools(recipe: Recipe, round_: int, checkpoint: Checkpoint) -> list[Pool]:
+    """Where each sample of a batch comes from."""
+    simulated, own = (checkpoint.recent_samples(kind, round_) for kind in (_SIMULATED, _OWN))
+    if recipe.tricky_from and round_ >= recipe.tricky_from:
+        simulated = simulated[recipe.tricky_from - round_ - 3 :]  # or plain scenes would drown them
+    theirs = round(recipe.own_share * recipe.batch) if simulated else recipe.batch
+    return [own if own and place < theirs else simulated for place in range(recipe.batch)]
+
+
+def _unseen(round_: int, checkpoint: Checkpoint) -> np.ndarray:
+    kinds = (checkpoint.recent_samples(kind, round_) for kind in (_HELD_OUT, _SIMULATED, _OWN))
+    return _some(next(filter(None, kinds))[-1], _MOST_SCORED)
+
+
+def _some(samples: np.ndarray, most: int) -> np.ndarray:
+    return samples[:: -(-len(samples) // most)]
 
 
 def train(
-    out: Path, recipe: Recipe, *, jobs: int = -1, progress: Callable[..., None] | None = None
+    out: Path,
+    recipe: Recipe,
+    *,
+    own: OwnData | None = None,
+    jobs: int = -1,
+    progress: Callable[..., None] | None = None,
 ) -> History:
-    """Train on the simulator and write the model file `out`.
+    """Train on the simulator and any `own` data, and write the model file `out`.
 
     Call again with the same recipe to resume after an interruption; the result is the same.
 
     Args:
-        jobs: Processes that simulate; -1 is one for each core. It does not affect the result.
+        jobs: Processes that make samples; -1 is one for each core. It does not affect the result.
     """
     refuse_existing(out)
+    if not recipe.clips and not own:
+        raise ThermaskError("there is nothing to learn from: no simulated clips, and no data")
     torch.manual_seed(recipe.seed)
-    torch.set_num_threads(max(1, cpu_count() // 2))  # the other half simulates
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.set_num_threads(max(1, cpu_count() // 2 if recipe.clips else cpu_count()))
     parent = read_model(recipe.start_from, "plume") if recipe.start_from else None
-    network = (restore(parent.members[GRAPH]) if parent else PlumeNetwork()).to(device)
-    optimiser, checkpoint = Optimiser(network), Checkpoint(out, recipe)
-    state = network.state_dict() | optimiser.state
+    device = best_device()
+    learner = _learner(recipe, parent, device)
+    sources = ["the thermask plume simulator"] * bool(recipe.clips) + (
+        [own.description] if own else []
+    )
+    settings = asdict(recipe) | {"start_from": parent and parent.identity, "backbone": None}
+    checkpoint = Checkpoint(out, settings | {"sources": sources})
+    state = learner.network.state_dict() | learner.moments
     finished, history = checkpoint.load(state)
-    total = recipe.rounds * recipe.steps
-    report = progress or (lambda *_: None)
+    total, report = recipe.rounds * recipe.steps, progress or (lambda *_: None)
 
-    if not checkpoint.has_samples(finished):
-        report(0, total, "simulating")
-        checkpoint.add_samples(0, _simulate(recipe, 0, export(network) if parent else None, jobs))
-    for round_ in range(finished, recipe.rounds):
-        first = round_ * recipe.steps
-        # The next round's clips are simulated while this one learns.
-        coming = _simulate(recipe, round_ + 1, export(network) if round_ or parent else None, jobs)
-        pool, losses = checkpoint.recent_samples(round_), []
-        if round_ >= recipe.tricky_from:  # or the many plain scenes would drown the tricky ones
-            pool = pool[recipe.tricky_from - round_ - 3 :]
-        scores = _score(network, pool[-1][::4], device)
-        rng = np.random.default_rng([recipe.seed, round_])
-        network.train()
-        for step in range(first, first + recipe.steps):
-            planes, context, targets = random_batch(pool, recipe.batch, rng, device)
-            loss = plume_loss(network(planes, context), targets)
-            network.zero_grad()
-            loss.backward()
-            optimiser.step(
-                recipe.rate * min((step + 1) / _WARM_UP_STEPS, 1, 1.4 * (1 - step / total))
-            )
-            losses.append(loss.item())
-            report(step + 1, total, f"IoU on unseen clips {scores['IoU/unseen']:.2f}")
+    def start(round_: int) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+        judge = learner.judge() if round_ > 1 or parent or recipe.mpps else None
+        lessons = _lessons(recipe, round_, learner, own)
+        return start_samples(lessons, (recipe.seed, round_), learner.needs, judge, jobs)
+
+    def record(step: int, scores: dict[str, float]) -> dict[str, float]:
         for name, value in scores.items():
-            history.setdefault(name, []).append((first, value))
-        history.setdefault("loss/train", []).append((first + recipe.steps, float(np.mean(losses))))
-        checkpoint.add_samples(round_ + 1, coming)
+            history.setdefault(name, []).append((step, value))
+        return scores
+
+    if not finished:
+        report(0, total, "preparing samples")
+        for kind, parts in start(0):
+            checkpoint.add_samples(kind, 0, parts)
+        if own and not checkpoint.recent_samples(_OWN, 0):
+            checkpoint.discard()
+            raise ThermaskError(f"{own.description}: {own.if_unusable}")
+    for round_ in range(finished, recipe.rounds):
+        coming, first, losses = start(round_ + 1), round_ * recipe.steps, []
+        scores = record(first, score(learner, _unseen(round_, checkpoint), device))
+        for loss in learn_round(
+            learner, recipe, round_, _pools(recipe, round_, checkpoint), device
+        ):
+            losses.append(loss)
+            report(first + len(losses), total, f"IoU on unseen clips {scores['IoU/unseen']:.2f}")
+        record(first + recipe.steps, {"loss/train": float(np.mean(losses))})
+        for kind, parts in coming:
+            checkpoint.add_samples(kind, round_ + 1, parts)
         checkpoint.save(state, round_ + 1, history)
 
-    graph = export(network)
-    unseen = checkpoint.recent_samples(recipe.rounds)[-1]
-    parity = check_parity(network, graph, *plain_batch(unseen[:32], torch.device("cpu"))[:2])
+    unseen = _unseen(recipe.rounds, checkpoint)
+    scores = record(total, score(learner, unseen, device))
+    graphs, parity = _exported(learner, _some(unseen, 8))
+    if GRAPH in graphs:
+        pools = _pools(recipe, recipe.rounds, checkpoint)
+        typical = np.concatenate([_some(pool[-1], 64) for pool in (pools[0], pools[-1])])
+        examples = (example[GRAPH] for example in _examples(learner, typical))
+        arrays = ({k: v.contiguous().numpy() for k, v in inputs.items()} for inputs in examples)
+        graphs[QUICK_GRAPH] = quantised(graphs[GRAPH], arrays)
     manifest = {
         "name": out.stem.removeprefix("plume-"),
         "classes": ["background", "gas"],
-        "inputs": INPUTS,
-        "trained_on": "the thermask plume simulator",
-        "recipe": asdict(recipe) | {"start_from": parent.identity if parent else None},
-        "scores": _score(network, unseen, device) | {"export parity": parity},
+        **learner.manifest,
+        "trained_on": " and ".join(sources),
+        "recipe": settings,
+        "scores": scores | {"export parity": parity},
     }
-    write_model(out, "plume", manifest, {GRAPH: graph})
+    write_model(out, "plume", manifest, graphs)
     checkpoint.discard()
     return history
+
+
+def _examples(learner: Learner, samples: np.ndarray) -> list[dict[str, dict[str, torch.Tensor]]]:
+    cpu = torch.device("cpu")
+    return [learner.examples(plain_batch(samples[[i]], cpu)) for i in range(len(samples))]
+
+
+def _exported(learner: Learner, samples: np.ndarray) -> tuple[dict[str, bytes], float]:
+    """Each part's graph, and the worst parity over `samples`."""
+    examples = _examples(learner, samples)
+    graphs = {name: export(part, examples[0][name]) for name, part in learner.parts.items()}
+    return graphs, max(
+        check_parity(part, graphs[name], [example[name] for example in examples])
+        for name, part in learner.parts.items()
+    )

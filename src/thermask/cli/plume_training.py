@@ -1,0 +1,131 @@
+"""`thermask train plume`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from thermask.cli.app import train
+from thermask.cli.plume_models import DataAlign, count_option, labelled_clips
+from thermask.cli.progress import progress_bar
+from thermask.cli.reading import Fps, reading_options
+from thermask.errors import ThermaskError
+
+if TYPE_CHECKING:
+    from thermask.plume.mpps.design import Design
+
+
+class Network(StrEnum):
+    default = "default"
+    mpps = "mpps"
+    published = "mpps-published"
+
+
+class Module(StrEnum):
+    maee = "maee"
+    ivif = "ivif"
+    rpss = "rpss"
+
+
+_SIZE, _MPPS = "The size of the run. The defaults suit its kind", "For MPPS"
+
+
+def _size(summary: str, least: float = 1, most: float | None = None) -> Any:
+    return typer.Option(min=least, max=most, help=summary, rich_help_panel=_SIZE)
+
+
+def _mpps(summary: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=summary, rich_help_panel=_MPPS, **limits)
+
+
+@train.command("plume")
+@reading_options
+def train_plume(
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    reading: dict[str, Any],
+    data: Annotated[
+        Path | None, typer.Argument(help="A folder of labelled clips. Without it, the simulator.")
+    ] = None,
+    network: Annotated[
+        Network | None, typer.Option(help="[default: that of --start-from, else default]")
+    ] = None,
+    start_from: Annotated[
+        str | None, typer.Option(help="A model to fine-tune. With DATA, the bundled one is.")
+    ] = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Do not fine-tune any model.")] = False,
+    align: DataAlign = None,
+    fps: Fps = None,
+    jobs: Annotated[int | None, count_option("Processes for samples. [default: all cores]")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The same gives the same result.")] = None,
+    rounds: Annotated[int | None, _size("Rounds of simulating, then learning.")] = None,
+    clips: Annotated[int | None, _size("New simulated clips in each round.", 0, 2000)] = None,
+    steps: Annotated[int | None, _size("Learning steps in each round.")] = None,
+    batch: Annotated[int | None, _size("Samples a step.", 2, 512)] = None,
+    rate: Annotated[float | None, _size("Peak learning rate.", 0, 0.1)] = None,
+    without: Annotated[list[Module] | None, _mpps("Leave a module out. May be repeated.")] = None,
+    references: Annotated[int | None, _mpps("K in training.", min=1, max=18)] = None,
+    window: Annotated[int | None, _mpps("K at test.", min=1, max=61)] = None,
+    full_size: Annotated[
+        bool, _mpps("Analyse 320x240 as it is, not halved.", "--full-size")
+    ] = False,
+    backbone: Annotated[str | None, _mpps("ViT-T/16's weights, in place of a download.")] = None,
+) -> None:
+    """Train a plume model on your labels or the simulator. Repeat the command to resume."""
+    from thermask.io.atomic import new_file, refuse_existing
+    from thermask.plume.recipe import usual_recipe
+    from thermask.plume.training.labelled import labelled_data
+    from thermask.plume.training.trainer import train as run_training
+    from thermask.report.curves import draw_curves
+
+    curves = out.with_name(f"{out.stem}-curves.png")
+    refuse_existing(out)
+    refuse_existing(curves)
+    if afresh and start_from:
+        raise ThermaskError("give --afresh or --start-from, not both")
+    if data and not afresh and not start_from:
+        start_from = "default" if network in (None, Network.default) else "mpps"
+    changes = {"references": references, "window": window, "fineness": 2 if full_size else None}
+    design = _design(network, start_from, _given(changes | dict.fromkeys(without or (), False)))
+    recipe = usual_recipe(start_from, is_mpps=design is not None, has_data=data is not None)
+    sizes = {"rounds": rounds, "clips": clips, "steps": steps, "batch": batch, "rate": rate}
+    recipe = replace(recipe, mpps=design, backbone=backbone, **_given(sizes | {"seed": seed}))
+
+    own = None
+    if data:
+        dataset, alignment = labelled_clips(data, align, fps, reading)
+        with progress_bar("checking") as progress:
+            dataset.check(progress)
+        own = labelled_data(dataset, alignment, recipe.seed)
+    with progress_bar("training") as progress:
+        history = run_training(out, recipe, own=own, jobs=jobs or -1, progress=progress)
+    with new_file(curves) as staged:
+        draw_curves(history, staged)
+    (_, before), (_, after) = history["IoU/unseen"][0], history["IoU/unseen"][-1]
+    if own:
+        print(f"IoU on the held-out clips' samples: {before:.3f} before, {after:.3f} after")
+        if start_from and after < before:
+            print("The new model is worse there than the one that it started from.")
+    print(f"Model: {out}\nLearning curves: {curves}")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {str(name): value for name, value in options.items() if value is not None}
+
+
+def _design(
+    network: Network | None, parent: str | None, changes: dict[str, Any]
+) -> "Design | None":
+    from thermask.io.model_file import read_model
+    from thermask.plume.mpps.design import Design
+    from thermask.plume.recipe import design_of
+
+    inherited = design_of(read_model(parent, "plume")) if parent else None
+    if network is Network.default and inherited:
+        raise ThermaskError(f"{parent}: the default network cannot be started from MPPS")
+    if network in (Network.mpps, Network.published):
+        return replace(inherited or Design(), memory=network is Network.mpps, **changes)
+    if changes and not inherited:
+        raise ThermaskError("the options for MPPS need --network mpps or mpps-published")
+    return inherited and replace(inherited, **changes)

@@ -1,0 +1,51 @@
+"""Footage with its truth, in the form that training takes it from any source."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from thermask.plume.alignment import Alignment
+from thermask.plume.simulate import SimulatedFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One clip. Frames that fool the network so far are kept beside those that are drawn.
+
+    Attributes:
+        truths: In time order. Pixels marked as `steam` are not asked of infrared alone, and so it
+            also serves for pixels that have no label.
+        worth: For each frame, its weight when `count` of them are drawn. 0 is never kept.
+        size: A working size to use in place of the usual one.
+        crops: How many crops of each frame are kept.
+        has_sources: False where nobody marked the points at which gas comes out.
+    """
+
+    truths: Iterable[SimulatedFrame]
+    worth: np.ndarray
+    count: int = 10
+    size: tuple[int, int] | None = None
+    alignment: Alignment = "same"
+    crops: int = 1
+    has_sources: bool = True
+
+
+Maker = Callable[[], Lesson]  # it is called in a worker process
+
+
+@dataclass(frozen=True)
+class OwnData:
+    """What a user adds to the simulator's lessons.
+
+    Attributes:
+        description: Goes into the model's manifest. A stopped run resumes only with the same.
+        lessons: New ones for a round, by its number. Those of earlier rounds stay in use.
+        held_out: If there are any, the learning curves are measured on these.
+        if_unusable: What to say if no frame gives a sample.
+    """
+
+    description: str
+    lessons: Callable[[int], Sequence[Maker]]
+    held_out: Sequence[Maker] = ()
+    if_unusable: str = "no frame of it could be judged"
