@@ -15,12 +15,13 @@ class Differs:
     def __init__(self, picture, limit):
         self.picture, self.limit, self.passes = picture.astype(float), limit, 0
 
-    def segment(self, frames, alignment):
-        for index, frame in enumerate(frames):
-            self.passes += 1
-            mask = np.abs(frame.thermal - self.picture) > self.limit
-            motion = STILL if index else None
-            yield PlumeResult(frame, mask, None, mask.astype(np.float32), motion)
+    def stream(self, alignment):
+        return self
+
+    def push(self, frame):
+        self.passes += 1
+        mask = np.abs(frame.thermal - self.picture) > self.limit
+        return PlumeResult(frame, mask, None, mask.astype(np.float32), STILL)
 
 
 def shots(picture, unit="grey"):

@@ -15,11 +15,16 @@ class BrightIsGas(PlumeSegmenter):
     uses_visible, design = False, None
 
     def segment(self, frames, alignment="auto"):
-        for index, frame in enumerate(frames):
-            mask = (np.abs(frame.thermal - 90.0) > 10) & (frame.thermal > 30)
-            reason = "blank" if frame.thermal.max() < 20 else None
-            motion = np.eye(2, 3) if index else None
-            yield PlumeResult(frame, mask, reason, mask.astype(np.float32), motion)
+        return map(self.push, frames)
+
+    def stream(self, alignment="auto"):
+        return self
+
+    def push(self, frame):
+        mask = (np.abs(frame.thermal - 90.0) > 10) & (frame.thermal > 30)
+        reason = "blank" if frame.thermal.max() < 20 else None
+        motion = np.eye(2, 3) if frame.time_s else None
+        return PlumeResult(frame, mask, reason, mask.astype(np.float32), motion)
 
 
 @pytest.fixture(scope="session")

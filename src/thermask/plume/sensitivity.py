@@ -113,7 +113,8 @@ class Trial:
             return
         trackers, marked_s = {place: LeakTracker() for place in places}, np.zeros(PLACES)
         frames, last_s = self.frames(dict.fromkeys(places, contrast)), self._shots[0].frame.time_s
-        for index, result in enumerate(self._segmenter.segment(frames, alignment="same")):
+        stream = self._segmenter.stream("same")  # `segment` would read on after the answer is known
+        for index, result in enumerate(map(stream.push, frames)):
             left_s = self._shots[-1].frame.time_s - result.time_s
             for place, tracker in list(trackers.items()):
                 own = self._plumes[place].share(index, result.mask)
