@@ -7,7 +7,7 @@ import numpy as np
 
 STILL = np.eye(3)
 _CORNERS = 48
-_FEWEST_CORNERS = 6
+_FEWEST_CORNERS = 3
 _KEY_LIFE_S = 2.0
 _KEY_REACH_PX = 6.0
 _TREMOR_PX = 0.06  # less than this is not worth resampling for
@@ -62,9 +62,12 @@ class Registration:
 
     def __init__(self, picture: np.ndarray, time_s: float) -> None:
         self._set_key(_detail(picture), time_s)
+        self._is_moving = False
 
     def _set_key(self, detail: np.ndarray, time_s: float) -> None:
         corners = cv2.goodFeaturesToTrack(detail, _CORNERS, 0.01, 9, blockSize=5)
+        if corners is None or len(corners) < _CORNERS / 2:  # as of one vent against the sky
+            corners = cv2.goodFeaturesToTrack(detail, _CORNERS, 0.005, 4, blockSize=5)
         self._corners = np.empty((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
         self._key, self._key_time_s, self._since_key = detail, time_s, STILL
 
@@ -72,6 +75,7 @@ class Registration:
         """The 3x3 map from the previous picture to this one: `STILL` itself if nothing moved."""
         detail, before = _detail(picture), self._since_key
         now = self._since_key = self._estimate(detail)
+        self._is_moving = now is not before
         stale = time_s - self._key_time_s > _KEY_LIFE_S
         if stale or (now is not before and reach(now, picture.shape) > _KEY_REACH_PX):
             self._set_key(detail, time_s)
@@ -91,7 +95,7 @@ class Registration:
             return stay
         corners, found = corners.take(tracked, 0), found.take(tracked, 0)
         # A full affine map is poorly pinned down by corners that lie close together.
-        spread = _least_spread(corners) > (0.13 * len(detail)) ** 2
+        spread = _least_spread(corners) > (0.22 * len(detail)) ** 2
         fit = cv2.estimateAffine2D if spread else cv2.estimateAffinePartial2D
         affine, _ = fit(corners, found, ransacReprojThreshold=0.4, maxIters=60)
         if affine is None or not 0.5 < cv2.determinant(affine[:, :2]) < 2:
@@ -99,7 +103,8 @@ class Registration:
         move = STILL.copy()
         move[:2] = affine
         # Drifting cloud and people win corners too; moving must suit the whole picture better.
-        return move if self._misfit(detail, move) < 0.93 * self._misfit(detail, stay) else stay
+        margin = 1.0 if self._is_moving else 0.93
+        return move if self._misfit(detail, move) < margin * self._misfit(detail, stay) else stay
 
     def _misfit(self, detail: np.ndarray, motion: np.ndarray) -> float:
         inner = np.s_[6:-6, 6:-6]
