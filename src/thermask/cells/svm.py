@@ -5,6 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+# BLAS shares a larger product among threads, and on a busy machine waits many times as long.
+_MOST_MULTIPLICATIONS = 2**18
+
 
 @dataclass(frozen=True, eq=False)
 class Duel:
@@ -36,9 +39,13 @@ class PairwiseSvm:
         scaled = self.standardise(features)
         terms = np.column_stack([scaled, (scaled * scaled).sum(axis=1), np.ones_like(scaled[:, 0])])
         exponents, weights = self._stacked
-        kernel = terms @ exponents
-        # The floor keeps clear of subnormal numbers, which are a hundred times slower.
-        decisions = np.exp(np.maximum(kernel, -30, out=kernel), out=kernel) @ weights
+        decisions = np.empty((len(terms), len(self.duels)), np.float32)
+        step = max(1, _MOST_MULTIPLICATIONS // max(1, exponents.size, weights.size))
+        for start in range(0, len(terms), step):
+            kernel = terms[start : start + step] @ exponents
+            # The floor keeps clear of subnormal numbers, which are a hundred times slower.
+            np.exp(kernel.clip(-30, np.inf, out=kernel), out=kernel)
+            decisions[start : start + step] = kernel @ weights
         margins = np.zeros((len(features), self.classes, self.classes), np.float32)
         for duel, decision in zip(self.duels, decisions.T, strict=True):
             margins[:, duel.second, duel.first] = decision + duel.bias

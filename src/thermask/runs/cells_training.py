@@ -13,12 +13,10 @@ from thermask.cells.classes import CLASS_NAMES
 from thermask.cells.evaluation import Evaluation, evaluate_cells
 from thermask.cells.recipe import Recipe
 from thermask.cells.segmenter import CellSegmenter
-from thermask.cells.training import train_cells
 from thermask.errors import InputError, ThermaskError, ThermaskWarning
 from thermask.frame import Frame
 from thermask.io.atomic import new_folder, refuse_existing
 from thermask.io.labels import IGNORE, Dataset, read_dataset
-from thermask.report.cells_plots import draw_confusion, draw_training
 
 
 def report_folder(model: Path) -> Path:
@@ -42,6 +40,10 @@ def run_training(
 
     They are for the held-out pictures or, if `test_share` is 0, for the training pictures.
     """
+    # scikit-learn and Matplotlib take longer to import than an evaluation takes to run.
+    from thermask.cells.training import train_cells
+    from thermask.report.cells_plots import draw_training
+
     if out.is_dir():
         raise InputError(out, "is a folder; name the model file to write, such as site.tmk")
     refuse_existing(out)
@@ -122,6 +124,8 @@ def _warn_of(pictures: list[str], data: Path, consequence: str) -> None:
 
 
 def _write_scores(evaluation: Evaluation, folder: Path) -> None:
+    from thermask.report.cells_plots import draw_confusion
+
     scores = {
         "format_version": 1,
         "pictures": evaluation.pictures,
