@@ -33,6 +33,18 @@ def test_video_keeps_colour_and_its_first_size(tmp_path):
     np.testing.assert_allclose(last.to_ndarray(format="rgb24")[9, 9], (230, 90, 20), atol=5)
 
 
+@pytest.mark.parametrize("row", [8, 9])
+def test_video_keeps_a_thin_line_coloured_on_any_row(tmp_path, row):
+    pixels = np.full((32, 32, 3), 100, np.uint8)
+    pixels[row] = 255, 90, 30
+    with VideoWriter(tmp_path / "a.mp4", 9, crf=1) as writer:
+        writer.write(pixels)
+    with av.open(str(tmp_path / "a.mp4")) as file:
+        found = next(file.decode(video=0)).to_ndarray()
+    expected = av.VideoFrame.from_ndarray(pixels).reformat(format="yuv420p", interpolation="AREA")
+    np.testing.assert_allclose(found, expected.to_ndarray(), atol=2)
+
+
 def test_video_appears_whole_or_not_at_all(tmp_path, clip):
     with pytest.raises(KeyError), VideoWriter(tmp_path / "a.mp4", 15) as writer:
         writer.write(clip[0])

@@ -38,9 +38,11 @@ class Attribution:
         cv2.accumulateWeighted(sources * around, self._outlets, blend_rate(elapsed_s, _OUTLET_S))
         shares: dict[Track, np.ndarray] = {}
         if gas.any():
-            _, patches, boxes, _ = cv2.connectedComponentsWithStats(around)
-            for label in np.argsort(-boxes[1:, cv2.CC_STAT_AREA])[:_MOST_TRACKS] + 1:
-                patch = patches == label
+            count, patches = cv2.connectedComponents(around)
+            # OpenCV's own statistics take several times as long as the labels.
+            areas = np.bincount(patches[around > 0])[1:] if count > 2 else np.ones(1)
+            for label in np.argsort(-areas)[:_MOST_TRACKS] + 1:
+                patch = patches == int(label)
                 owners = self._owners(patch, time_s)
                 for track, share in zip(owners, _nearest_parts(patch, owners), strict=True):
                     shares[track] = shares.get(track, False) | share
