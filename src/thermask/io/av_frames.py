@@ -62,7 +62,9 @@ class FrameConverter:
                 interpolation=None if self.pixels.photo else _EXACT,
                 threads=1,
             )
-            return upright(np.array(result.to_ndarray()))
+            # A frame that needed no conversion is still the decoder's own memory.
+            own = True if result is frame else None
+            return upright(np.array(result.to_ndarray(), copy=own, order="C"))
 
         if self.pixels.photo:
             return self.pixels.convert(converted(), time_s)
