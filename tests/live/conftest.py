@@ -91,7 +91,7 @@ class BrightIsGas:
     def __init__(self):
         self.before_each = lambda: None
 
-    def stream(self):
+    def stream(self, alignment="auto"):
         return _BrightStream(self)
 
 

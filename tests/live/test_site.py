@@ -29,6 +29,15 @@ def test_defaults_are_private_and_paths_start_at_the_site_file(tmp_path):
     assert read.cranes[0].folder == tmp_path / "drop"
 
 
+def test_a_cameras_alignment_is_read_from_beside_the_site_file(tmp_path):
+    (tmp_path / "twin.csv").write_text("0.5,0,3\n0,0.5,4\n0,0,1\n")
+    assert site(tmp_path, CAMERA).cameras[0].alignment == "auto"
+    assert site(tmp_path, CAMERA + 'align = "same"').cameras[0].alignment == "same"
+    assert site(tmp_path, CAMERA + 'align = "twin.csv"').cameras[0].alignment[0, 2] == 3
+    with pytest.raises(InputError, match=r"lost\.csv: no such file"):
+        site(tmp_path, CAMERA + 'align = "lost.csv"')
+
+
 def test_the_manuals_example_is_a_valid_site(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "watch.md").read_text(encoding="utf-8")
     example = max(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL), key=len)

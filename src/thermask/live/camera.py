@@ -46,7 +46,7 @@ class Camera:
         self._began = time.monotonic()
         self._sight = Sight(settings.timeout_s, self._began)
         self._store, self._segmenter = store, segmenter
-        self._stream = segmenter.stream()
+        self._stream = segmenter.stream(settings.alignment)
         self._connection = 1
         self._leaks = LeakLog(settings, store, self.clips)
         self._blind, self._slow, self._twin = (Alarm(store, self.name) for _ in range(3))
@@ -86,7 +86,8 @@ class Camera:
         if picture.connection != self._connection:
             # While it was away the camera may have moved or changed its gain: against the old
             # background, that would look like gas.
-            self._stream, self._connection = self._segmenter.stream(), picture.connection
+            self._stream = self._segmenter.stream(self.settings.alignment)
+            self._connection = picture.connection
         with _CORES:
             result = self._stream.push(picture.frame)
         self._leaks.push(result, epoch(picture.captured), self.zones)

@@ -87,6 +87,8 @@ class Twin(_Link):
             return frame
         picture = nearest.picture
         shrink = max(1, round(picture.width / max(frame.thermal.shape[1], _TWIN_WIDTH)))
+        if not isinstance(self._settings.alignment, str):  # it is in the camera's own pixels
+            shrink = 1
         width, height = picture.width // shrink, picture.height // shrink
         visible = picture.to_ndarray(format="rgb24", width=width, height=height)
         return replace(frame, visible=visible)

@@ -24,6 +24,7 @@ from thermask.errors import InputError, ThermaskError
 from thermask.io.options import ReadOptions
 from thermask.io.settings import read_toml
 from thermask.live.zones import Zone
+from thermask.plume.alignment import Alignment, read_alignment
 
 MIN_TOKEN_LENGTH = 16
 _CAMERA_SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -94,6 +95,8 @@ class CameraSettings(_Table):
     name: Name
     source: Source
     visible: Source | None = None
+    align: str = "auto"
+    _alignment: Alignment = "auto"
     username: str | None = None
     password: Secret | None = None
     ca_file: Path | None = None
@@ -111,6 +114,11 @@ class CameraSettings(_Table):
         if self.password and not self.username:
             raise ValueError("a password needs a username")
         return self
+
+    @property
+    def alignment(self) -> Alignment:
+        """What `align` says, once `read_site` has read its file."""
+        return self._alignment
 
     def with_login(self, address: SecretStr) -> str:
         """The address to open. Never show it."""
@@ -232,6 +240,8 @@ def read_site(path: Path) -> Site:
     for camera in site.cameras:
         camera.source = source(camera.name, camera.source)
         camera.visible = camera.visible and source(camera.name, camera.visible)
+        is_word = camera.align.casefold() in ("auto", "same")
+        camera._alignment = read_alignment(camera.align if is_word else placed(camera.align))
     for crane in site.cranes:
         crane.folder, crane.model = placed(crane.folder), model(crane.model)
     for table in (*site.cameras, site.mqtt, site.webhook):
