@@ -123,9 +123,9 @@ def rows(real, simulated):
     yield "Mirrored", mirrored, lambda frame, _: (frame, None)
 
 
-def pairs(data, every, first=0):
+def pairs(data, every, first=2):
     real = [next(iter(video)) for video in m3svd(data)] + list(roadscene(data, every, first))
-    scenes = (Scene((first, seed), visible=True) for seed in range(len(real) // 2))
+    scenes = (Scene((first, seed), calm=True, visible=True) for seed in range(len(real) // 2))
     return real, [next(scene.render([1.0])).frame for scene in scenes]
 
 

@@ -11,7 +11,7 @@ from thermask.plume.alignment.search import guesses
 
 _AREA = 160 * 120
 # A search picks the best of very many maps, so it needs more evidence than one expected map.
-_LEAD_TO_KEEP, _LEAD_IF_EXPECTED, _LEAD_IF_SEARCHED = 1.5, 3.0, 6.0
+_LEAD_TO_KEEP, _LEAD_IF_EXPECTED, _LEAD_IF_SEARCHED = 1.5, 4.0, 7.0
 _LEAST_SUPPORT = 10
 _MOST_DOUBT_PX = 1.2
 _EXPECTED_PX = 3.0
@@ -26,7 +26,7 @@ class Pair:
         self._own = own = size_of(frame.thermal)
         scale = np.sqrt(_AREA / frame.thermal.size)
         width, height = (int(np.clip(round(side * scale), 2 * CELL, 600)) for side in own)
-        thermal = np.nan_to_num(frame.thermal.astype(np.float32), posinf=0, neginf=0)
+        thermal: np.ndarray = np.nan_to_num(frame.thermal.astype(np.float32), posinf=0, neginf=0)
         how = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
         thermal = cv2.resize(thermal, (width, height), interpolation=how)
         low, high = display_range(thermal)
@@ -46,11 +46,14 @@ class Pair:
 
     def find(self, expected: np.ndarray | None = None) -> np.ndarray | None:
         """The map, or None. `expected` and the same view are tried before any search."""
-        for start in ([] if expected is None else [expected]) + [self._same]:
+        likely = None
+        for start in [self._same] if expected is None else [expected, self._same]:
             fit = self._fitter.refined(self._small(start))
             off_px = distance_px(self._full(fit), start, self._own)
             if off_px < _EXPECTED_PX and _is_sound(fit, _LEAD_IF_EXPECTED):
-                return start if off_px < _EXPECTED_PX / 2 else self._full(fit)
+                likely = start if off_px < _EXPECTED_PX / 2 else self._full(fit)
+                if fit.lead > _LEAD_IF_SEARCHED:
+                    return likely
         # Pixels are square, unless a recorder has stretched one picture to another shape.
         square, stretched = (p.shape[1] / p.shape[0] for p in (self._visible, self._thermal))
         shapes = 1 + int(np.searchsorted((0.06, 0.2), abs(np.log(square / stretched))))
@@ -59,7 +62,7 @@ class Pair:
             fit = max(fit, *map(self._fitter.refined, starts), key=lambda fit: fit.lead)
             if fit.lead > 2 * _LEAD_IF_SEARCHED:
                 break
-        return self._full(fit) if _is_sound(fit, _LEAD_IF_SEARCHED) else None
+        return self._full(fit) if _is_sound(fit, _LEAD_IF_SEARCHED) else likely
 
     def _small(self, homography: np.ndarray) -> np.ndarray:
         return self._from_thermal @ homography @ np.linalg.inv(self._from_visible)
