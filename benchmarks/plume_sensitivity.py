@@ -1,6 +1,6 @@
 """Is the sensitivity that a report states honest? Needs THERMASK_DATA.
 
-The stated figure comes from two plumes at once, on 3.3 s of thinned video. Here other plumes are
+The stated figure comes from two plumes at once, on 5 s of thinned video. Here other plumes are
 laid one at a time on 6 s at the clip's own rate, from starts spread over the whole clip.
 """
 
@@ -34,12 +34,12 @@ def clips(data):
 
 
 def found_alone(segmenter, shots, number, contrast):
-    """Whether one plume raises an event in an ordinary run."""
+    """Whether one plume raises an event with an ordinary tracker."""
     count = np.searchsorted([shot.frame.time_s for shot in shots], SECONDS)
     start = (len(shots) - count) * number // TRIALS
     trial = Trial(segmenter, shots[start : start + count], seed=100 + number)
     frames, tracker = trial.frames({number % PLACES: contrast}), LeakTracker()
-    return any(tracker.push(result) for result in segmenter.segment(frames))
+    return any(tracker.push(result) for result in map(segmenter.stream().push, frames))
 
 
 def main():

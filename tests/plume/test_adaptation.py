@@ -93,3 +93,8 @@ def test_lessons_have_gas_and_never_teach_the_lead_in(tmp_path, film):
 def test_a_worse_model_is_called_worse(marked, events, faintest, worse_at, is_better):
     found = Comparison(FalseAlarms(10, 150, marked, events), None, "grey", 24, faintest, (0, 0))
     assert (found.worse_at, found.is_better) == (worse_at, is_better)
+
+
+def test_fewer_false_alarms_do_not_excuse_missing_strong_plumes():
+    found = Comparison(FalseAlarms(5, 70, (70, 0), (1, 0)), None, "grey", 20, (16, 15), (2, 5))
+    assert found.worse_at == ["it misses more strong plumes"] and not found.is_better

@@ -72,9 +72,9 @@ def test_a_plume_stays_with_the_scene():
 @pytest.mark.parametrize(
     ("blank", "kept"),
     [
-        ([], (6.6, 10.0)),
-        ([(8, 9)], (4.4, 7.8)),
-        ([(2, 9)], (9.0, 12.4)),
+        ([], (5.0, 10.0)),
+        ([(8, 9)], (2.8, 7.8)),
+        ([(2, 9)], (9.0, 14.0)),
         ([(1, 9), (11.5, 19)], (9.0, 11.4)),
     ],
 )
@@ -85,4 +85,4 @@ def test_the_excerpt_is_an_unbroken_stretch_near_the_middle(blank, kept):
         reason = "blank" if any(start <= time_s < end for start, end in blank) else None
         excerpt.push(PlumeResult(Frame(GREY, "grey", time_s), GREY < 0, reason, GREY * 0.0, STILL))
     times = [shot.frame.time_s for shot in excerpt.shots]
-    assert (times[0], times[-1]) == pytest.approx(kept) and len(times) <= 18
+    assert (times[0], times[-1]) == pytest.approx(kept) and len(times) <= 26

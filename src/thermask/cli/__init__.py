@@ -13,6 +13,7 @@ from thermask.cli import (  # noqa: F401
     inspect,
     plume,
     plume_models,
+    plume_training,
     watch,
 )
 from thermask.cli.app import app
@@ -21,6 +22,7 @@ from thermask.errors import ThermaskError, ThermaskWarning
 _EXTRA_OF_MODULE = {
     "torch": "train",
     "onnx": "train",
+    "huggingface_hub": "train",
     "flask": "live",
     "waitress": "live",
     "paho": "live",

@@ -46,7 +46,8 @@ def adapt(
         comparison = adapt_model(videos, out, dismissed=dismissed, progress=progress, **options)
     _print_table(comparison)
     if ways := comparison.worse_at:
-        print(f"The new model is WORSE on this footage: {', and '.join(ways)}. Keep the old one.")
+        but = ", though it raises fewer false alarms" * comparison.held_aside.are_fewer
+        print(f"The new model is WORSE on this footage: {', and '.join(ways)}{but}.")
     elif comparison.is_better:
         print("The new model is better on this footage.")
     else:

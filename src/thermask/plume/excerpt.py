@@ -9,9 +9,9 @@ import numpy as np
 from thermask.frame import Frame
 from thermask.plume.result import PlumeResult
 
-LENGTH_S = 3.3
+_LENGTH_S = 4.9
 _FEWEST_FRAMES = 10
-_SHORTEST_STEP_S = 0.18  # faster video is thinned, since each frame is played about six times
+_SHORTEST_STEP_S = 0.18  # faster video is thinned, since each frame is played about five times
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,4 +64,4 @@ def _length_s(shots: Sequence[Shot]) -> float:
 
 
 def _is_full(shots: Sequence[Shot]) -> bool:
-    return len(shots) >= _FEWEST_FRAMES and _length_s(shots) >= LENGTH_S
+    return len(shots) >= _FEWEST_FRAMES and _length_s(shots) >= _LENGTH_S

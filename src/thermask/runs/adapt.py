@@ -115,7 +115,7 @@ def _surveys(segmenter: PlumeSegmenter, videos: Sequence[Video], report: Progres
     too_long = f"over {MAX_FRAMES:,} frames of footage in all; a few minutes are enough"
     counts = np.cumsum([(video.frame_count or 0) / np.ceil(video.fps / 32) for video in videos])
     if counts[-1] > MAX_FRAMES:
-        raise InputError(videos[np.argmax(counts > MAX_FRAMES)].path, too_long)
+        raise InputError(videos[int(np.argmax(counts > MAX_FRAMES))].path, too_long)
     done = 0
 
     def counted(video: Video) -> Iterator[Frame]:
@@ -161,9 +161,7 @@ def _doubt(survey: Survey) -> str | None:
                 f"seems to hold a leak, {where}. That part is left out. If you have checked that "
                 "it is not gas, repeat with --trust to teach the model so"
             )
-        return (
-            f"may hold a leak, {where}. Being brief or fitful, it is learnt as false: check it"
-        )
+        return f"may hold a leak, {where}. Being brief or fitful, it is learnt as false: check it"
     if survey.marked.sum() > _OFTEN_MARKED * len(survey.marked):
         return (
             f"may hold a faint leak: {survey.marked.sum()} of {len(survey.marked)} frames are "

@@ -15,7 +15,7 @@ from thermask.plume.sensitivity import CONTRASTS, Trial
 
 _TRIALS = 4  # of six plumes each
 _DULLER = 1.2  # smaller changes in sensitivity come and go with the draw of the plumes
-_FEW_FRAMES = 2
+_FEW = 2  # frames or plumes
 _WORST_LEARNT = 4  # pieces
 
 Pair = tuple[PlumeSegmenter, PlumeSegmenter]
@@ -33,7 +33,7 @@ class FalseAlarms:
     @property
     def are_more(self) -> bool:
         (marked, now_marked), (events, now_events) = self.marked_frames, self.events
-        return now_marked > 1.1 * marked + _FEW_FRAMES or now_events > events
+        return now_marked > 1.1 * marked + _FEW or now_events > events
 
     @property
     def are_fewer(self) -> bool:
@@ -64,8 +64,11 @@ class Comparison:
     def worse_at(self) -> list[str]:
         """How the new model is worse, in words. Empty if it is not."""
         duller = self.faintest and self.faintest[1] > _DULLER * self.faintest[0]
-        ways = {"it raises more false alarms": self.held_aside.are_more}
-        ways["it is less sensitive"] = bool(duller)
+        ways = {
+            "it raises more false alarms": self.held_aside.are_more,
+            "it is less sensitive": duller,
+            "it misses more strong plumes": self.missed[1] > self.missed[0] + _FEW,
+        }
         return [way for way, holds in ways.items() if holds]
 
     @property

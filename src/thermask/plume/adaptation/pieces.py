@@ -12,7 +12,7 @@ from thermask.plume.adaptation.survey import Survey
 
 MOST_FRAMES, MOST_PIXELS = 2700, 500_000_000  # that are kept; 3 min at 320x240 and 15 frames/s
 _SHORTEST_S, _LONGEST_S, _FEWEST_FRAMES = 3.4, 12.0, 10
-_LEAD_IN_S = 6.0
+_LEAD_IN_S = 12.0  # a false alarm may come from what passed this long before
 _LONGEST_GAP_S = 5.0
 _HELD_ASIDE_EVERY = 4
 

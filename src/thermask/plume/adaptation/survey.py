@@ -11,7 +11,7 @@ from thermask.plume.events import END_AFTER_S, LeakEvent, LeakTracker
 from thermask.plume.result import PlumeResult
 
 _SHORTEST_STEP_S = 1 / 32
-_STEADY_S, _STEADY_SHARE = 4.0, 0.8  # real leaks show in most frames, and false alarms flicker
+_STEADY_S, _STEADY_SHARE = 4.0, 0.95  # real leaks show unbroken, and false alarms flicker
 _BEFORE_ONSET_S = 2.0
 
 
@@ -44,7 +44,7 @@ class Survey:
         for result in results:
             tracker.push(result)
             rows.append((result.time_s, result.mask.any(), result.assessed, result.mask.size))
-        times, marked, assessed, pixels = np.reshape(rows, (-1, 4)).T
+        times, marked, assessed, pixels = np.array(rows, float).reshape(-1, 4).T
         return cls(times, marked > 0, assessed > 0, pixels, tracker.events)
 
     @property
