@@ -11,8 +11,7 @@ from thermask.frame import Frame
 from thermask.plume.preprocess import working_size
 from thermask.plume.registration import rescaled
 from thermask.plume.simulate.levels import Levels, unclipped
-from thermask.plume.simulate.scene import _STEAM_FRINGE as STEAM_FRINGE
-from thermask.plume.simulate.scene import SimulatedFrame
+from thermask.plume.simulate.scene import STEAM_FRINGE, SimulatedFrame
 from thermask.plume.simulate.vapour import (
     Leak,
     Setting,
