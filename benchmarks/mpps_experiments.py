@@ -181,8 +181,8 @@ def parse():
     parser.add_argument("--data", type=Path, help="labelled clips; any twins must be aligned")
     parser.add_argument("--fps", type=float, help="of labelled stills")
     parser.add_argument("--stills", action="store_true", help="the labels have no earlier frames")
-    parser.add_argument("--steps", type=int, default=700, help="of 8 samples, for each network")
-    parser.add_argument("--clips", type=int, default=300, help="of about 10 samples, to train on")
+    parser.add_argument("--steps", type=int, default=560, help="of 8 samples, for each network")
+    parser.add_argument("--clips", type=int, default=240, help="of about 10 samples, to train on")
     parser.add_argument("--rate", type=float, default=3e-4)
     parser.add_argument("--runs", nargs="*", choices=list(RUNS), metavar="NAME")
     parser.add_argument(

@@ -52,6 +52,7 @@ def test_an_installed_copy_finds_a_leak_with_its_bundled_model(source, tmp_path)
         "cells-default.tmk",
         "cells-paper.tmk",
         "plume-default.tmk",
+        "plume-mpps.tmk",
     ]
     refused = run("train", "plume", "--out", "model.tmk")
     assert refused.stderr.startswith("thermask: this command needs the train extra")

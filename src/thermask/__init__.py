@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from thermask.plume.events import LeakTracker
     from thermask.plume.segmenter import PlumeSegmenter
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CellSegmenter",
     "Frame",

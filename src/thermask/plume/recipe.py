@@ -41,7 +41,7 @@ class Recipe:
 def usual_recipe(start_from: str | None, *, is_mpps: bool, has_data: bool) -> Recipe:
     """Settings that suit a kind of run. Those without data are the bundled models' own."""
     if is_mpps:
-        recipe = Recipe(rounds=20, clips=60, steps=230, batch=8, rate=3e-4, start_from=start_from)
+        recipe = Recipe(rounds=16, clips=70, steps=240, batch=8, rate=3e-4, start_from=start_from)
         tuning = replace(recipe, rounds=10, clips=20, steps=100, rate=1e-4)
     elif start_from:
         recipe = Recipe(seed=1, rounds=36, clips=100, steps=600, rate=0.006, start_from=start_from)

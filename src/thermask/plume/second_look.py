@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from thermask.frame import Frame
+from thermask.plume.registration import STILL
 from thermask.plume.result import PlumeResult
 from thermask.plume.stream import PlumeStream
 
@@ -46,7 +47,8 @@ def _most_frames(frame: Frame) -> float:
 def _looked_at_again(stream: PlumeStream, held: list[PlumeResult]) -> list[PlumeResult]:
     if not any(result.mask.any() for result in held):
         return held
-    backwards, turn_s, results = copy.deepcopy(stream), held[-1].time_s, held[-1:]
+    backwards = copy.deepcopy(stream, {id(STILL): STILL})  # which is told by its identity
+    turn_s, results = held[-1].time_s, held[-1:]
     for first in reversed(held[:-1]):
         second = backwards.push(replace(first.frame, time_s=2 * turn_s - first.time_s))
         if first.assessed and second.mask.any():

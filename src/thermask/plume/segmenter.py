@@ -8,6 +8,7 @@ import numpy as np
 from thermask.errors import InputError, ThermaskError
 from thermask.frame import Frame
 from thermask.io.model_file import ModelFile, read_model
+from thermask.io.video import Video
 from thermask.plume.alignment import Aligner, Alignment
 from thermask.plume.judge import DefaultJudge, Judge
 from thermask.plume.memory import CONTEXT, PLANES
@@ -94,6 +95,8 @@ class PlumeSegmenter:
         Args:
             alignment: Of `Frame.visible`: "auto", "same", or 3x3 from its pixels to infrared ones.
         """
+        if isinstance(frames, Video):
+            frames = frames.ahead()
         if self.design is None:
             yield from with_second_look(self.stream(alignment), frames)
             return

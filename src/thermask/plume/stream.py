@@ -19,6 +19,8 @@ from thermask.plume.registration import STILL, rescaled
 from thermask.plume.result import PlumeResult
 from thermask.plume.trails import Trails
 
+_VETOED_PX, _VETOED_S = 20, 2.0  # as much, for as long, would have been a leak
+
 
 class PlumeStream:
     """One camera. Push its frames in time order; each result comes back at once.
@@ -32,7 +34,7 @@ class PlumeStream:
         self._waiting: deque[tuple[Frame, Observation, tuple[int, int]]] = deque()
         self._gaslike: np.ndarray | None = None
         self._last: PlumeResult | None = None
-        self._untimed = 0
+        self._untimed, self._vetoed_s = 0, 0.0
 
     def push(self, frame: Frame) -> PlumeResult:
         (result,) = self.feed(frame)
@@ -50,8 +52,9 @@ class PlumeStream:
             return ready + self._release([])
         if beliefs := self._judge.add(seen.inputs):
             self._gaslike = beliefs[-1].gaslike
-        nothing = self._gaslike is None
-        self._preprocessor.learn(np.zeros_like(seen.inputs.picture) if nothing else self._gaslike)
+        elif self._gaslike is None:
+            self._gaslike = np.zeros_like(seen.inputs.picture)
+        self._preprocessor.learn(self._gaslike)  # the newest that there is
         return ready + self._release(beliefs)
 
     def finish(self) -> list[PlumeResult]:
@@ -67,7 +70,9 @@ class PlumeStream:
                     replace(last, frame=frame, mask=last.mask.copy(), motion=np.eye(2, 3))
                 )
             else:
-                self._last = self._result(frame, seen, size, seen.inputs and beliefs.popleft())
+                self._last = self._result(
+                    frame, seen, size, beliefs.popleft() if seen.inputs else None
+                )
                 results.append(self._last)
         return results
 
@@ -80,6 +85,19 @@ class PlumeStream:
         return (
             replace(frame, time_s=(self._untimed - 1) / DEFAULT_FPS) if self._untimed > 1 else frame
         )
+
+    def _note_veto(self, belief: Belief, time_s: float) -> None:
+        """Say once that a plume was passed over, since a cold leak makes fog too."""
+        if belief.gas is belief.gaslike or self._vetoed_s >= _VETOED_S or self._last is None:
+            return
+        if np.count_nonzero(belief.gaslike - belief.gas > 0.6) >= _VETOED_PX:
+            self._vetoed_s += time_s - self._last.time_s
+        if self._vetoed_s >= _VETOED_S:
+            message = (
+                f"a plume at {time_s:.0f} s shows in visible light too, so it is taken for steam "
+                "or smoke and not marked; if it may be a leak, run without the visible camera"
+            )
+            warnings.warn(message, ThermaskWarning, stacklevel=2)
 
     def _result(
         self, frame: Frame, seen: Observation, size: tuple[int, int], belief: Belief | None
@@ -94,6 +112,7 @@ class PlumeStream:
         if inputs is None or belief is None:
             nothing = np.zeros(size[::-1], np.float32)
             return PlumeResult(frame, np.zeros(shape, bool), seen.reason, nothing, motion)
+        self._note_veto(belief, frame.time_s)
         gas = inputs.to_frame(belief.gas)
         source = None if belief.source is None else inputs.to_frame(belief.source)
         change, noise = last_change(inputs.planes, inputs.context)

@@ -112,7 +112,7 @@ class Sensor:
             picture = cv2.GaussianBlur(picture, (0, 0), self._upscaling)
         if self._blotchiness:
             blotches = cv2.resize(white_noise(rng, self._blotch), self._size)
-            picture += self._blotchiness * blotches
+            picture = picture + self._blotchiness * blotches
         if self._stretch:
             tone = np.tanh((picture - 128) * (self._stretch / 140))
             picture = 128 + 140 * tone

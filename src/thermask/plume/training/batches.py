@@ -76,6 +76,6 @@ def random_batch(
     pools: Sequence[Pool], crops: Sequence[tuple[int, int]], rng: Generator, device: torch.device
 ) -> Batch:
     """One sample from each pool, cropped to one of `crops`, mirrored and changed in contrast."""
-    crop = crops[rng.integers(len(crops))]
-    shards = [pool[rng.integers(len(pool))] for pool in pools]
+    crop = crops[int(rng.integers(len(crops)))]
+    shards = [pool[int(rng.integers(len(pool)))] for pool in pools]
     return _stacked((_varied(s[rng.integers(len(s))], crop, rng) for s in shards), device)

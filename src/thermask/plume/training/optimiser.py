@@ -20,7 +20,7 @@ def adam_moments(
     adam: torch.optim.Optimizer, weights: dict[str, nn.Parameter]
 ) -> dict[str, Tensor]:
     """Give Adam its state now and not at its first step, and return that by name."""
-    named = {}
+    named: dict[str, Tensor] = {}
     for name, weight in weights.items():
         moments = {key: torch.zeros_like(weight) for key in ("exp_avg", "exp_avg_sq")}
         adam.state[weight] = moments = {"step": weight.new_zeros(()), **moments}

@@ -89,7 +89,7 @@ def _watch(
     on those mistakes, most clips are run with the network so far (`runtime`), and some have
     patches held for no reason. Frames that fool the network are kept more often.
     """
-    count = min(lesson.count, np.count_nonzero(lesson.worth))
+    count = min(lesson.count, int(np.count_nonzero(lesson.worth)))
     chosen = set(rng.choice(len(lesson.worth), count, False, lesson.worth / lesson.worth.sum()))
     judge = runtime if rng.random() < 0.7 else None
     skill = rng.choice([0.0, 0.5, 1.0], p=[0.12, 0.18, 0.7])
