@@ -17,7 +17,7 @@ import thermask
 from thermask.io.model_file import read_model, write_model
 from thermask.plume.simulate import Leak, Scene
 
-PASSES = 10
+PASSES, CLOCK = 10, time.perf_counter
 
 
 def our_ms(segmenter, frames):
@@ -43,7 +43,11 @@ def main(model="mpps"):
         for name, shape in ((model, (128, 160)), (at_full_size(model, Path(scratch)), (240, 320))):
             segmenter = thermask.PlumeSegmenter.load(name)
             rounds = [
-                (our_ms(segmenter, frames), peer_ms(peer, (240, 320)), peer_ms(peer, shape))
+                (
+                    our_ms(segmenter, frames),
+                    peer_ms(peer, (240, 320), CLOCK),
+                    peer_ms(peer, shape, CLOCK),
+                )
                 for _ in range(3)
             ]
             ours, *peers = map(statistics.median, zip(*rounds, strict=True))

@@ -55,6 +55,10 @@ def train_plume(
         str | None, typer.Option(help="A model to fine-tune. With DATA, the bundled one is.")
     ] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Do not fine-tune any model.")] = False,
+    more_gas: Annotated[
+        bool | None,
+        typer.Option(help="Simulate more faint and broad gas. [default: in fine-tuning]"),
+    ] = None,
     align: DataAlign = None,
     fps: Fps = None,
     jobs: Annotated[int | None, count_option("Processes for samples. [default: all cores]")] = None,
@@ -90,7 +94,12 @@ def train_plume(
     design = _design(network, start_from, _given(changes | dict.fromkeys(without or (), False)))
     recipe = usual_recipe(start_from, is_mpps=design is not None, has_data=data is not None)
     sizes = {"rounds": rounds, "clips": clips, "steps": steps, "batch": batch, "rate": rate}
-    recipe = replace(recipe, mpps=design, backbone=backbone, **_given(sizes | {"seed": seed}))
+    recipe = replace(
+        recipe,
+        mpps=design,
+        backbone=backbone,
+        **_given(sizes | {"seed": seed, "more_gas": more_gas}),
+    )
 
     own = None
     if data:

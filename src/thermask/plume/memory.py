@@ -46,8 +46,16 @@ def amplified(
 
 def last_change(planes: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, float]:
     """The change since the previous frame, and its noise, in grey levels."""
-    change = cv2.divide(planes[0], 1 - np.abs(planes[0]), scale=_KNEE)
-    return change, (math.exp(context[2]) - _NOISE_FLOOR) / 2
+    return _in_grey_levels(planes[0]), (math.exp(context[2]) - _NOISE_FLOOR) / 2
+
+
+def from_background(planes: np.ndarray) -> list[np.ndarray]:
+    """The frame minus its background, and its lowest and highest recent values, in grey levels."""
+    return [_in_grey_levels(plane) for plane in planes[3:6]]
+
+
+def _in_grey_levels(plane: np.ndarray) -> np.ndarray:
+    return cv2.divide(plane, 1 - np.abs(plane), scale=_KNEE)
 
 
 class SceneMemory:

@@ -17,6 +17,7 @@ class Recipe:
     Attributes:
         start_from: A model to fine-tune, by name or path. None starts afresh.
         own_share: Of each batch, what comes from the user's own data, if there is any.
+        more_gas: As for `Scene`.
         mpps: Train MPPS with this design. None keeps the kind of `start_from`, or else the default.
         backbone: ViT-T/16's weights for a fresh MPPS. None downloads them.
     """
@@ -29,6 +30,7 @@ class Recipe:
     rate: float = 0.012
     start_from: str | None = None
     own_share: float = 0.75
+    more_gas: bool = False
     mpps: Design | None = None
     backbone: str | None = None
 
@@ -44,8 +46,8 @@ def usual_recipe(start_from: str | None, *, is_mpps: bool, has_data: bool) -> Re
         recipe = Recipe(rounds=16, clips=70, steps=240, batch=8, rate=3e-4, start_from=start_from)
         tuning = replace(recipe, rounds=10, clips=20, steps=100, rate=1e-4)
     elif start_from:
-        recipe = Recipe(seed=1, rounds=36, clips=100, steps=600, rate=0.006, start_from=start_from)
-        tuning = replace(recipe, rounds=10, clips=20, steps=150, rate=0.002)
+        recipe = Recipe(2, 5, 130, 450, rate=0.002, start_from=start_from, more_gas=True)
+        tuning = replace(recipe, rounds=10, clips=20, steps=150)
     else:
         return Recipe()
     return tuning if has_data and start_from else recipe

@@ -13,7 +13,7 @@ from thermask.io.video import DEFAULT_FPS
 from thermask.plume.blindness import Blindness
 from thermask.plume.judge import Belief, Judge
 from thermask.plume.masking import Masker
-from thermask.plume.memory import last_change
+from thermask.plume.memory import from_background, last_change
 from thermask.plume.preprocess import REPEATED, Observation, Preprocessor
 from thermask.plume.registration import STILL, rescaled
 from thermask.plume.result import PlumeResult
@@ -118,7 +118,11 @@ class PlumeStream:
         change, noise = last_change(inputs.planes, inputs.context)
         moved = STILL if seen.motion is None else seen.motion
         doubted = self._trails.update(inputs.to_frame(change), noise, moved, frame.time_s)
-        mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape)
+
+        def contrasts() -> tuple[np.ndarray, float]:
+            return np.array([*map(inputs.to_frame, from_background(inputs.planes))]), noise
+
+        mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape, contrasts)
         blind = self._blindness.reason(frame)  # gas that shows all the same is still reported
         return PlumeResult(
             frame, mask, None if mask.any() else blind, gas, motion, source, inputs.photo

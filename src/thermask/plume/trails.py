@@ -13,7 +13,8 @@ from thermask.plume.registration import STILL, inverse, resample
 _LASTS_S = 15.0
 _STIRRING_S = 0.5
 _SHARP = 3.5  # grey levels of one-pixel detail in a change, above the noise
-_NEARBY = np.ones((7, 7), np.uint8)
+_NEARBY = np.ones((3, 3), np.uint8)
+_AND_BELOW = np.ones((17, 7), np.uint8)  # a floor shows a soft reflection of what stands on it
 
 
 class Trails:
@@ -44,10 +45,9 @@ class Trails:
         # Soft change that goes on after the solid has gone is turbulence, and is believed.
         stirred = np.abs(cv2.blur(soft, (3, 3))) > 0.6 + noise
         rate = blend_rate(elapsed_s, _STIRRING_S)
-        cv2.accumulateWeighted(
-            cv2.dilate(stirred.view(np.uint8), _NEARBY[:3, :3]), self._stirring, rate
-        )
+        cv2.accumulateWeighted(cv2.dilate(stirred.view(np.uint8), _NEARBY), self._stirring, rate)
         if sharp.any():
-            solid = cv2.dilate(cv2.medianBlur(sharp.view(np.uint8), 3), _NEARBY).view(bool)
+            edges = cv2.medianBlur(sharp.view(np.uint8), 3)
+            solid = cv2.dilate(edges, _AND_BELOW, anchor=(3, len(_AND_BELOW) - 4)).view(bool)
             self._left_s[solid], self._stirring[solid] = _LASTS_S, 0
         return (self._left_s > 0) & (self._stirring < 0.6)

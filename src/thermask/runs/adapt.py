@@ -26,7 +26,7 @@ from thermask.plume.training.lessons import OwnData
 from thermask.plume.training.trainer import train
 from thermask.report.page import clock, duration
 
-RECIPE = Recipe(rounds=3, clips=40, steps=160, rate=0.0015, own_share=0.5)
+RECIPE = Recipe(rounds=3, clips=40, steps=160, rate=0.0015, own_share=0.5, more_gas=True)
 MAX_FRAMES = 18_000
 _ENOUGH_S = 14.5
 _OFTEN_MARKED = 0.25

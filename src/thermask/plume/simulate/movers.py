@@ -121,6 +121,10 @@ class Mover:
         self._halo = sometimes(rng, 0.15, 0.05, 0.4)
         self._colour = rng.uniform(20, 230, 3).astype(np.float32)
 
+    def within_reach(self, rng: Generator) -> np.ndarray:
+        """A point at arm's length, in scenery px."""
+        return self._place + self._height * np.array([rng.uniform(0.1, 0.4) * either_sign(rng), 0])
+
     def soften(self, rng: Generator) -> None:
         """Make it even in tone and out of focus, and let it sway gently."""
         self._contrast, self._focus = log_uniform(rng, 0.5, 12), log_uniform(rng, 0.7, 3.5)

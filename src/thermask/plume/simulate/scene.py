@@ -52,6 +52,8 @@ class Scene:
         calm: A fixed, quiet camera, and a visible twin in daylight that lines up.
         tricky: More of what is hardest: dense gas, haze, distant walkers, and noisy close-ups
             with someone standing by.
+        more_gas: Against the caution that tricky scenes teach: more close-ups, with a faint jet
+            beside the bystander, and broad, slow plumes against the sky.
         steam: Add a vent of steam or smoke. None does so now and then, unless `calm` or `tricky`.
         visible: Also render the visible twin, which shows steam and no gas.
     """
@@ -65,6 +67,7 @@ class Scene:
         leaks: Sequence[Leak] | None = None,
         calm: bool = False,
         tricky: bool = False,
+        more_gas: bool = False,
         steam: bool | None = None,
         visible: bool = False,
     ) -> None:
@@ -95,18 +98,22 @@ class Scene:
         self._codec = Codec(rng, size, harsh=tricky)
         if tricky and rng.random() < (0.15 if survey else 0.55):
             self._movers += walkers(rng, self._camera.scenery_size, duration_s, scenery.ambient)
-        if tricky and layers and rng.random() < 0.4:
+        if tricky and layers and rng.random() < (0.25 if more_gas else 0.4):
             self._clouds[0].thin_to_haze(rng, duration_s)
-        close_up = tricky and not survey and rng.random() < 0.35
+        close_up = tricky and not survey and rng.random() < (0.5 if more_gas else 0.35)
         if close_up:
-            self._sensor.roughen()
+            self._sensor.roughen(smears=more_gas)
+        beside = None
         if tricky and rng.random() < (0.7 if close_up else 0.12):
             self._movers.append(bystander(rng, self._camera.scenery_size, scenery.ambient))
+            beside = self._movers[-1].within_reach(self._gas_rng) if more_gas else None
         self._gas_in_front = tricky and rng.random() < 0.4
         if leaks is None:
             leaks = self._random_leaks()
             if close_up and leaks and self._gas_rng.random() < 0.7:
-                leaks[0] = self._faint_jet(leaks[0])
+                leaks[0] = self._faint_jet(leaks[0], beside)
+            elif more_gas and leaks and self._gas_rng.random() < (0.5 if survey else 0.1):
+                leaks[0] = self._broad_plume(leaks[0])
         margin, noise = self._camera.margin, self._sensor.noise
         setting = Setting(scenery.thermal, size, margin, scenery.ambient, noise)
         self._vapours = [random_steam(steam_rng, setting, self._outlet)] if steam else []
@@ -116,11 +123,20 @@ class Scene:
         if visible and not calm:
             scenery.paint_markings(twin_rng)
 
-    def _faint_jet(self, leak: Leak) -> Leak:
+    def _faint_jet(self, leak: Leak, source: np.ndarray | None) -> Leak:
         rng = self._gas_rng
+        if source is not None:
+            x, y = np.clip(source - self._camera.margin, 10, np.subtract(self._size, 10))
+            leak = replace(leak, source_xy=(x, y))
         contrast = max(2.5, self._sensor.noise) * log_uniform(rng, 1.5, 6)
         speed, length = log_uniform(rng, 35, 300), rng.uniform(60, 260)
         return replace(leak, contrast=contrast, speed=speed, length=length)
+
+    def _broad_plume(self, leak: Leak) -> Leak:
+        rng = self._gas_rng
+        speed, contrast = log_uniform(rng, 12, 60), log_uniform(rng, 7, 30)
+        length, spread = min(rng.uniform(150, 380), 14 * speed), rng.uniform(0.12, 0.34)
+        return replace(leak, contrast=contrast, speed=speed, length=length, spread=spread)
 
     def _random_leaks(self) -> list[Leak]:
         rng, leaks = self._gas_rng, []

@@ -10,6 +10,7 @@ from thermask.plume.simulate.chance import (
     Size,
     Texture,
     Wander,
+    either_sign,
     log_uniform,
     pixel_grid,
     shrunk,
@@ -56,10 +57,10 @@ class Sensor:
         self._time = 0.0
         self._glow: np.ndarray = np.empty(0)
         self._levels = self._first_levels = np.empty(0)
-        self._blotchiness = self._stretch = 0.0
+        self._blotchiness = self._stretch = self._smear = 0.0
         self.gain = 1.0
 
-    def roughen(self) -> None:
+    def roughen(self, *, smears: bool) -> None:
         """Make it a camera whose weak signal is stretched hard: noisy, streaky and clipped."""
         rng = self._rng
         self._noise = log_uniform(rng, 1, 4.5)
@@ -68,6 +69,8 @@ class Sensor:
         self._blotch = self._size[0] // int(rng.choice([4, 8, 32])), self._size[1] // 2
         self._stretch = sometimes(rng, 0.7, 1, 2)
         self._vignetting -= sometimes(rng, 0.4, 20, 150)
+        if smears:
+            self._smear = sometimes(rng, 0.6, 0.05, 0.35) * either_sign(rng)
 
     @property
     def noise(self) -> float:
@@ -91,6 +94,8 @@ class Sensor:
         self._glow = picture.copy()
         if self._sharpening:
             picture += self._sharpening * (picture - cv2.blur(picture, (7, 7)))
+        if self._smear:  # something hot shifts the level of its whole column
+            picture += self._smear * (picture.mean(0) - picture.mean())
         state = self._drifting * self._drift(time) + sum(s for at, s in self._steps if at <= time)
         level, gain, bend, vignetting = state.tolist()
         picture += self._pattern + self._vignette * (self._vignetting + vignetting)

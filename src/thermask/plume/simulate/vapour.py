@@ -24,6 +24,7 @@ class Leak:
         contrast: Of the plume's body against what lies behind it, in grey levels.
         speed: In px/s.
         length: In px.
+        spread: How much it widens for each px that it travels.
     """
 
     start_s: float = -np.inf
@@ -32,6 +33,7 @@ class Leak:
     contrast: float | None = None
     speed: float | None = None
     length: float | None = None
+    spread: float | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def random_gas(
     speed = leak.speed or log_uniform(rng, 5, 50 if large else 450) * scale
     extent = rng.uniform(9 if large else 4.5, 21) ** 2 * scale
     length = leak.length or min(extent, 20 * speed)
-    spread = rng.uniform(0.3 if large else 0.15, 0.58) ** 2
+    spread = leak.spread or rng.uniform(0.3 if large else 0.15, 0.58) ** 2
     inward = setting.margin + np.array([0.5, 0.25]) * setting.size - source
     bearing = np.arctan2(inward[1], inward[0]) + rng.normal(0, 0.9)
     plume = Plume(rng, source, (leak.start_s, leak.end_s), bearing, speed, length, spread)

@@ -36,13 +36,17 @@ def _schedule(rng: Generator, tricky: bool) -> tuple[np.ndarray, np.ndarray]:
     return np.cumsum(steps), np.array(worth)
 
 
-def simulated_lesson(seed: Sequence[int], tricky: bool, twin_share: float) -> Lesson:
+def simulated_lesson(
+    seed: Sequence[int], tricky: bool, twin_share: float, more_gas: bool = False
+) -> Lesson:
     """Steam comes only with a visible twin, though that may be too dark to show it."""
     rng = np.random.default_rng([*seed, 1])
-    tricky = tricky and rng.random() < 0.85
+    tricky = tricky and rng.random() < (0.75 if more_gas else 0.85)
     times, worth = _schedule(rng, tricky)
     visible = rng.random() < twin_share
     steam = visible and rng.random() < _STEAM_IF_TWIN
     size = 2 * SIZE[0], 2 * SIZE[1]
-    scene = Scene(seed, size, float(times[-1]), tricky=tricky, steam=steam, visible=visible)
+    scene = Scene(
+        seed, size, float(times[-1]), tricky=tricky, more_gas=more_gas, steam=steam, visible=visible
+    )
     return Lesson(scene.render(times), worth, size=SIZE)

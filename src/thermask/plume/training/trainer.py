@@ -79,7 +79,13 @@ def _lessons(
 ) -> dict[str, Sequence[Maker]]:
     tricky = round_ >= recipe.tricky_from
     simulated = [
-        partial(simulated_lesson, (recipe.seed, round_, clip), tricky, learner.twin_share)
+        partial(
+            simulated_lesson,
+            (recipe.seed, round_, clip),
+            tricky,
+            learner.twin_share,
+            recipe.more_gas,
+        )
         for clip in range(recipe.clips)
     ]
     if own is None:
