@@ -25,5 +25,5 @@ def test_it_leaves_out_what_is_apart_opposite_ruled_out_or_lost_in_noise():
     contrast[26:34, 14:21] = -20
     assert not fringe(contrast)[DISTANCE > 11].any()
     assert fringe(contrast)[DISTANCE < 8].all()
-    assert not fringe(contrast, probability=0.01).any()
+    assert not fringe(contrast, probability=0.005).any()
     assert not fringe(contrast, noise=15).any()

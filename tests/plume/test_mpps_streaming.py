@@ -29,7 +29,7 @@ def truths():
     return list(scene.render(np.arange(45) / 15))
 
 
-def plain_schedule(network, window, target):
+def plain_schedule(network, window, target, present):
     """Every frame of the window is encoded, and its flow found, for this target alone."""
     links = [Link(inputs.picture, None) for inputs in window]
     for before, link in pairwise(links):
@@ -40,7 +40,7 @@ def plain_schedule(network, window, target):
         np.stack([window[index].context for index in order]),
         padded(flows_from(links, target)[order], 4),
         padded(window[target].twin, 2),
-        np.array(1, np.float32),
+        np.array(present, np.float32),
     )
     with torch.no_grad():
         return network(*(torch.from_numpy(array)[None] for array in arrays))[0].sigmoid()[
@@ -48,23 +48,29 @@ def plain_schedule(network, window, target):
         ]
 
 
-@pytest.mark.parametrize(("count", "ahead"), [(7, 2), (7, 0), (1, 2)])
-def test_streaming_equals_the_plain_schedule_up_to_the_clips_ends(truths, count, ahead):
+@pytest.mark.parametrize(
+    ("count", "ahead", "guarded"), [(7, 2, False), (7, 0, True), (1, 2, False)]
+)
+def test_streaming_equals_the_plain_schedule_up_to_the_clips_ends(truths, count, ahead, guarded):
     preprocessor, seen = Preprocessor(align=Aligner("same").align), []
     for truth in truths[::3]:
         if inputs := preprocessor.observe(truth.frame).inputs:
             preprocessor.learn(inputs.to_grid(truth.mask))
             seen.append(inputs)
     seen, file = seen[-count:], read_model("mpps", "plume")
-    judge = MppsJudge({name: Runtime(graph, 1) for name, graph in file.members.items()}, 5, ahead)
+    graphs = {name: Runtime(graph, 1) for name, graph in file.members.items()}
+    judge = MppsJudge(graphs, 5, ahead, has_memory=guarded)
     beliefs = [belief for inputs in seen for belief in judge.add(inputs)] + judge.finish()
     network = stored_network(Design(), file).eval()
     assert len(beliefs) == count
     assert beliefs[-1].gas.max() > 0.5
     for target, belief in enumerate(beliefs):
         first = max(0, target - (4 - ahead))
-        expected = plain_schedule(network, seen[first : target + ahead + 1], target - first)
-        np.testing.assert_allclose(belief.gas, expected, atol=1e-3)
+        expected = plain_schedule(
+            network, seen[first : target + ahead + 1], target - first, not guarded
+        )
+        assert (belief.gas <= belief.gaslike).all()
+        np.testing.assert_allclose(belief.gaslike, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("live", [False, True])

@@ -65,5 +65,6 @@ def test_a_model_of_the_first_release_runs_on_infrared_alone(frames, tmp_path):
 
 def test_the_infrared_video_given_twice_does_not_hide_the_leak(segmenter, frames):
     twice = [replace(t.frame, visible=cv2.merge([t.frame.thermal] * 3)) for t in frames]
+    twice[:8] = [truth.frame for truth in frames[:8]]  # the display is switched later
     with pytest.warns(ThermaskWarning, match="copy of the infrared"):
         assert list(segmenter.segment(twice, "same"))[-1].mask.sum() > 500

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,7 @@ from thermask.cli.plume_models import DataAlign, count_option, labelled_clips
 from thermask.cli.progress import progress_bar
 from thermask.cli.reading import Fps, reading_options
 from thermask.errors import ThermaskError
-
-if TYPE_CHECKING:
-    from thermask.plume.mpps.design import Design
+from thermask.plume.mpps.design import MAX_WINDOW, Design
 
 
 class Network(StrEnum):
@@ -57,7 +55,7 @@ def train_plume(
     afresh: Annotated[bool, typer.Option("--afresh", help="Do not fine-tune any model.")] = False,
     more_gas: Annotated[
         bool | None,
-        typer.Option(help="Simulate more faint and broad gas. [default: in fine-tuning]"),
+        typer.Option(help="Simulate more faint and broad gas. [default: to fine-tune the default]"),
     ] = None,
     align: DataAlign = None,
     fps: Fps = None,
@@ -67,10 +65,10 @@ def train_plume(
     clips: Annotated[int | None, _size("New simulated clips in each round.", 0, 2000)] = None,
     steps: Annotated[int | None, _size("Learning steps in each round.")] = None,
     batch: Annotated[int | None, _size("Samples a step.", 2, 512)] = None,
-    rate: Annotated[float | None, _size("Peak learning rate.", 0, 0.1)] = None,
+    rate: Annotated[float | None, _size("Peak learning rate.", 1e-7, 0.1)] = None,
     without: Annotated[list[Module] | None, _mpps("Leave a module out. May be repeated.")] = None,
     references: Annotated[int | None, _mpps("K in training.", min=1, max=18)] = None,
-    window: Annotated[int | None, _mpps("K at test.", min=1, max=61)] = None,
+    window: Annotated[int | None, _mpps("K at test.", min=1, max=MAX_WINDOW)] = None,
     full_size: Annotated[
         bool, _mpps("Analyse 320x240 as it is, not halved.", "--full-size")
     ] = False,
@@ -92,6 +90,14 @@ def train_plume(
         start_from = "default" if network in (None, Network.default) else "mpps"
     changes = {"references": references, "window": window, "fineness": 2 if full_size else None}
     design = _design(network, start_from, _given(changes | dict.fromkeys(without or (), False)))
+    if backbone and (start_from or not design):
+        raise ThermaskError("--backbone is for a fresh MPPS; give --network and --afresh with it")
+    if not data and (align or fps):
+        raise ThermaskError("--align and --fps are for DATA, and none was given")
+    if design and (references or window) and not design.maee:
+        raise ThermaskError("without MAEE there are no other frames, and so no K to set")
+    if design and references and references > 2 * (design.window // 2):
+        raise ThermaskError(f"a window of {design.window} cannot give {references} references")
     recipe = usual_recipe(start_from, is_mpps=design is not None, has_data=data is not None)
     sizes = {"rounds": rounds, "clips": clips, "steps": steps, "batch": batch, "rate": rate}
     recipe = replace(
@@ -106,7 +112,7 @@ def train_plume(
         dataset, alignment = labelled_clips(data, align, fps, reading)
         with progress_bar("checking") as progress:
             dataset.check(progress)
-        own = labelled_data(dataset, alignment, recipe.seed)
+        own = labelled_data(dataset, alignment, recipe.seed, (fps, reading))
     with progress_bar("training") as progress:
         history = run_training(out, recipe, own=own, jobs=jobs or -1, progress=progress)
     with new_file(curves) as staged:
@@ -123,11 +129,8 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {str(name): value for name, value in options.items() if value is not None}
 
 
-def _design(
-    network: Network | None, parent: str | None, changes: dict[str, Any]
-) -> "Design | None":
+def _design(network: Network | None, parent: str | None, changes: dict[str, Any]) -> Design | None:
     from thermask.io.model_file import read_model
-    from thermask.plume.mpps.design import Design
     from thermask.plume.recipe import design_of
 
     inherited = design_of(read_model(parent, "plume")) if parent else None

@@ -10,8 +10,13 @@ import numpy as np
 
 _SHARE_OF_PEAK, _FAINTEST, _ALWAYS_SEEN = 0.1, 1.5, 7.0  # the last two in grey levels
 _FROM_EXTREME = 0.6  # noise alone lies some way from the extremes
-_POSSIBLE = 0.02  # the network must not have ruled it out
+_POSSIBLE = 0.01  # the network must not have ruled it out
 _REACH = np.ones((31, 31), np.uint8)
+
+
+def least_seen(peak: float, noise: float) -> float:
+    """The contrast at which a plume ends, in grey levels."""
+    return float(max(_FAINTEST, noise, min(_SHARE_OF_PEAK * peak, _ALWAYS_SEEN)))
 
 
 def fringe_of(
@@ -28,7 +33,7 @@ def fringe_of(
     # Gas that was there from the start is part of the background, but not of the extreme.
     contrast = cv2.blur(np.maximum(sign * contrasts[0], sign * _FROM_EXTREME * extreme), (3, 3))
     peak = cv2.minMaxLoc(contrast, inside)[1]
-    least = max(_FAINTEST, 1.5 * noise, min(_SHARE_OF_PEAK * peak, _ALWAYS_SEEN))
+    least = least_seen(peak, 1.5 * noise)
     fringe = np.minimum(contrast / least, probability / _POSSIBLE) * cv2.dilate(inside, _REACH)
     parts = cv2.connectedComponents(((fringe > 1) | patch).view(np.uint8))[1]
     adjoins = np.zeros(parts.max() + 1, bool)

@@ -8,7 +8,7 @@ import numpy as np
 from thermask.plume.preprocess import Inputs
 from thermask.plume.runtime import Runtime
 
-_WORTH_A_VETO = 0.1  # below this probability there is nothing to take away
+WORTH_A_VETO = 0.1  # below this probability there is nothing to take away
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class DefaultJudge:
     def add(self, inputs: Inputs) -> list[Belief]:
         planes = inputs.planes[None]
         gas, source = self.network(planes=planes, context=inputs.context[None])[0][0]
-        if self.veto is None or inputs.twin is None or gas.max() < _WORTH_A_VETO:
+        if self.veto is None or inputs.twin is None or gas.max() < WORTH_A_VETO:
             return [Belief(gas, gas, source)]
         spared = 1 - self.veto(planes=planes, twin=inputs.twin[None], gas=gas[None, None])[0][0, 0]
         return [Belief(gas * spared, gas, source * spared)]

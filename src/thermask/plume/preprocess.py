@@ -1,12 +1,13 @@
 """The one path from frames to network inputs, for files, live cameras and training alike."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from thermask.errors import ThermaskError
+from thermask.errors import ThermaskError, ThermaskWarning
 from thermask.frame import Frame
 from thermask.plume.memory import CONTEXT, PLANES
 from thermask.plume.registration import STILL, inverse, reach, resample
@@ -153,7 +154,12 @@ class Preprocessor:
         known: np.ndarray | None = None,
     ) -> Inputs:
         photo = self._align(frame, (2 * self.size[0], 2 * self.size[1])) if self._align else None
-        return Inputs(*infrared, view.pose, view.twin_planes(photo, travel, known), photo)
+        twin = view.twin_planes(photo, travel, known)
+        if view.twin_is_copy:
+            self._align = None
+            message = "the visible picture is a copy of the infrared one, so it is not used"
+            warnings.warn(message, ThermaskWarning, stacklevel=2)
+        return Inputs(*infrared, view.pose, twin, photo)
 
     def _begin(self, frame: Frame, reason: str) -> Observation:
         self._view = view = View(frame, self.size)

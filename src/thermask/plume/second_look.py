@@ -4,14 +4,12 @@ A young memory knows nothing of what lies behind a plume, and a young mask is no
 Some seconds on, both are past, and the first frames can be judged as well as any.
 """
 
-import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from thermask.frame import Frame
-from thermask.plume.registration import STILL
 from thermask.plume.result import PlumeResult
 from thermask.plume.stream import PlumeStream
 
@@ -47,8 +45,7 @@ def _most_frames(frame: Frame) -> float:
 def _looked_at_again(stream: PlumeStream, held: list[PlumeResult]) -> list[PlumeResult]:
     if not any(result.mask.any() for result in held):
         return held
-    backwards = copy.deepcopy(stream, {id(STILL): STILL})  # which is told by its identity
-    turn_s, results = held[-1].time_s, held[-1:]
+    backwards, turn_s, results = stream.replay(), held[-1].time_s, held[-1:]
     for first in reversed(held[:-1]):
         second = backwards.push(replace(first.frame, time_s=2 * turn_s - first.time_s))
         if first.assessed and second.mask.any():

@@ -12,6 +12,7 @@ from thermask.io.video import Video
 from thermask.plume.alignment import Aligner, Alignment
 from thermask.plume.judge import DefaultJudge, Judge
 from thermask.plume.memory import CONTEXT, PLANES
+from thermask.plume.mpps.design import MAX_WINDOW
 from thermask.plume.mpps.judge import MppsJudge
 from thermask.plume.preprocess import Inputs, Preprocessor
 from thermask.plume.recipe import design_of
@@ -21,8 +22,6 @@ from thermask.plume.runtime import GRAPH, INPUTS, QUICK_GRAPH, VETO_GRAPH, Runti
 from thermask.plume.second_look import with_second_look
 from thermask.plume.stream import PlumeStream
 from thermask.plume.twin import TWIN_PLANES
-
-MAX_WINDOW = 61
 
 
 class PlumeSegmenter:
@@ -70,7 +69,7 @@ class PlumeSegmenter:
 
     def _judge(self, ahead: int) -> Judge:
         if self.design:
-            return MppsJudge(self._graphs, self._window, ahead)
+            return MppsJudge(self._graphs, self._window, ahead, has_memory=self.design.memory)
         return DefaultJudge(self._graphs[GRAPH], self._graphs.get(VETO_GRAPH))
 
     def _stream(self, alignment: Alignment, ahead: int) -> PlumeStream:

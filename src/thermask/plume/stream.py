@@ -1,5 +1,6 @@
 """One camera: frames in, results out."""
 
+import copy
 import warnings
 from collections import deque
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ from thermask.plume.registration import STILL, rescaled
 from thermask.plume.result import PlumeResult
 from thermask.plume.trails import Trails
 
-_VETOED_PX, _VETOED_S = 20, 2.0  # as much, for as long, would have been a leak
+_VETOED_PX, _VETOED_S = 5, 1.0  # less than would have been a leak
 
 
 class PlumeStream:
@@ -57,6 +58,12 @@ class PlumeStream:
         self._preprocessor.learn(self._gaslike)  # the newest that there is
         return ready + self._release(beliefs)
 
+    def replay(self) -> "PlumeStream":
+        """A copy to play frames again with. It does not repeat what was said of them."""
+        other = copy.deepcopy(self, {id(STILL): STILL})  # which is told by its identity
+        other._vetoed_s = np.inf
+        return other
+
     def finish(self) -> list[PlumeResult]:
         """The results that `feed` still owes."""
         return self._release(self._judge.finish())
@@ -90,7 +97,7 @@ class PlumeStream:
         """Say once that a plume was passed over, since a cold leak makes fog too."""
         if belief.gas is belief.gaslike or self._vetoed_s >= _VETOED_S or self._last is None:
             return
-        if np.count_nonzero(belief.gaslike - belief.gas > 0.6) >= _VETOED_PX:
+        if np.count_nonzero(belief.gaslike - belief.gas > 0.55) >= _VETOED_PX:
             self._vetoed_s += time_s - self._last.time_s
         if self._vetoed_s >= _VETOED_S:
             message = (
@@ -120,7 +127,9 @@ class PlumeStream:
         doubted = self._trails.update(inputs.to_frame(change), noise, moved, frame.time_s)
 
         def contrasts() -> tuple[np.ndarray, float]:
-            return np.array([*map(inputs.to_frame, from_background(inputs.planes))]), noise
+            spared = belief.gas >= 0.5 * belief.gaslike  # or a fringe would grow back over steam
+            maps = (inputs.to_frame(spared * one) for one in from_background(inputs.planes))
+            return np.array([*maps]), noise
 
         mask = self._masker.mask(gas, doubted, seen.motion, frame.time_s, shape, contrasts)
         blind = self._blindness.reason(frame)  # gas that shows all the same is still reported

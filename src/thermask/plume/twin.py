@@ -8,6 +8,7 @@ from thermask.plume.memory import PLANES, SceneMemory
 TWIN_PLANES = PLANES + 3  # the memory's planes, then red, green and blue; at half the working size
 
 _FLATTEST = 2.5  # grey levels of spread: night, or a covered lens
+_STIRRED = 0.13  # a plane's value for about one grey level
 _ALIKE = 0.93  # correlation of fine detail; real pairs stay far below
 
 
@@ -25,6 +26,13 @@ def is_copy(grey: np.ndarray, infrared: np.ndarray) -> bool:
     """A "visible" picture that is the infrared one shows the gas, and would have it passed over."""
     ours, theirs = ((p - cv2.blur(p, (5, 5))).ravel() for p in (infrared, grey))
     return bool(abs(ours @ theirs) > _ALIKE * np.linalg.norm(ours) * np.linalg.norm(theirs))
+
+
+def changing(twin: np.ndarray) -> np.ndarray:
+    """From 0 to 1 at working size: near where the visible picture differs from its recent past."""
+    change = np.abs([cv2.blur(plane, (5, 5)) for plane in twin[1:4]]).max(0)
+    near = cv2.blur(cv2.dilate(np.clip(change / _STIRRED - 1, 0, 1), np.ones((9, 9))), (3, 3))
+    return cv2.resize(near, None, fx=2, fy=2)
 
 
 class Twin:

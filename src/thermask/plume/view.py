@@ -1,11 +1,8 @@
 """One unbroken look at a scene: from a start, a cut or a blank until the next."""
 
-import warnings
-
 import cv2
 import numpy as np
 
-from thermask.errors import ThermaskWarning
 from thermask.frame import Frame
 from thermask.plume.exposure import levelling
 from thermask.plume.memory import SceneMemory
@@ -34,7 +31,7 @@ class View:
         self.memory = SceneMemory(self._picture, frame.time_s)
         self._registration = Registration(self._picture, frame.time_s)
         self._twin: Twin | None = None
-        self._twin_is_copy = False
+        self.twin_is_copy = False
 
     def _take(self, frame: Frame) -> np.ndarray:
         fine: np.ndarray = frame.thermal.astype(np.float32)
@@ -99,19 +96,17 @@ class View:
         self, photo: np.ndarray | None, travel: float, known: np.ndarray | None
     ) -> np.ndarray | None:
         """Planes of the last frame's `photo`, aligned and twice the working size, if of use."""
-        if photo is None or self._twin_is_copy:
+        if photo is None:
             self._twin = None
             return None
         grey = self._gridded(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY).astype(np.float32))
         if is_dark(grey):
             self._twin = None
             return None
+        if is_copy(grey, self._gridded(self._fine)):  # a camera's display can be switched any time
+            self._twin, self.twin_is_copy = None, True
+            return None
         if self._twin is None:
-            if is_copy(grey, self._gridded(self._fine)):
-                self._twin_is_copy = True
-                message = "the visible picture is a copy of the infrared one, so it is not used"
-                warnings.warn(message, ThermaskWarning, stacklevel=2)
-                return None
             self._twin = Twin(grey, self.changed_s)
         # The grid is within a few px of the frame, which is near enough for colour.
         return self._twin.planes(grey, photo, self.changed_s, travel, known)

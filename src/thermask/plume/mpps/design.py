@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 INPUTS = "mpps-1"
 PATCH = 16
+MAX_WINDOW = 61
 
 
 @dataclass(frozen=True)

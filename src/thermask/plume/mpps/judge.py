@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from thermask.plume.judge import Belief
+from thermask.plume.judge import WORTH_A_VETO, Belief
 from thermask.plume.mpps.design import PATCH
 from thermask.plume.mpps.flow import FLOW_STEP, Link, flows_from
 from thermask.plume.preprocess import Inputs
 from thermask.plume.runtime import Runtime
+from thermask.plume.twin import changing
 
 
 def padded(maps: np.ndarray, step: int = 1) -> np.ndarray:
@@ -23,7 +24,8 @@ def padded(maps: np.ndarray, step: int = 1) -> np.ndarray:
 class _Encoded:
     features: np.ndarray
     low: np.ndarray
-    visible: np.ndarray | None
+    visible: np.ndarray | None = None
+    changing: np.ndarray | float = 1.0
 
 
 class MppsJudge:
@@ -31,9 +33,14 @@ class MppsJudge:
 
     Args:
         window: How many frames it holds, of which `ahead` come after the target.
+        has_memory: The visible picture may then only take gas away, and only where it changes.
+            Left alone, the network takes unfamiliar still scenery for steam.
     """
 
-    def __init__(self, graphs: dict[str, Runtime], window: int, ahead: int) -> None:
+    def __init__(
+        self, graphs: dict[str, Runtime], window: int, ahead: int, *, has_memory: bool
+    ) -> None:
+        self._has_memory = has_memory
         self._graphs, self._ahead, self._behind = graphs, ahead, window - 1 - ahead
         self._links: deque[Link[_Encoded]] = deque(maxlen=window)
 
@@ -60,20 +67,31 @@ class MppsJudge:
         planes = inputs.stacked()
         features, low = through("infrared.onnx", padded(np.concatenate([planes, planes[[-1, -1]]])))
         if inputs.twin is None or "visible.onnx" not in self._graphs:
-            return _Encoded(features, low, None)
+            return _Encoded(features, low)
         twin = np.stack([cv2.resize(plane, None, fx=2, fy=2) for plane in padded(inputs.twin, 2)])
-        return _Encoded(features, low, through("visible.onnx", twin)[0])
+        stirred = changing(inputs.twin) if self._has_memory else 1.0
+        return _Encoded(features, low, through("visible.onnx", twin)[0], stirred)
 
     def _decode(self, target: int) -> Belief:
         links = list(self._links)[max(0, target - self._behind) :]
         target = min(target, self._behind)
         order = [target, *(index for index in range(len(links)) if index != target)]
         own, (height, width) = links[target].held, links[target].picture.shape
-        gas = self._graphs["head.onnx"](
-            window=np.stack([links[index].held.features for index in order], 1),
-            flows=padded(flows_from(links, target)[order], FLOW_STEP)[None],
-            low=own.low,
-            visible=own.features if own.visible is None else own.visible,
-            present=np.array([own.visible is not None], np.float32),
-        )[0][0, 0, :height, :width].copy()
-        return Belief(gas, gas)
+        window = np.stack([links[index].held.features for index in order], 1)
+        flows = padded(flows_from(links, target)[order], FLOW_STEP)[None]
+
+        def judged(visible: np.ndarray | None) -> np.ndarray:
+            return self._graphs["head.onnx"](
+                window=window,
+                flows=flows,
+                low=own.low,
+                visible=own.features if visible is None else visible,
+                present=np.array([visible is not None], np.float32),
+            )[0][0, 0, :height, :width].copy()
+
+        if not self._has_memory:
+            return Belief(gas := judged(own.visible), gas)
+        alone = judged(None)
+        if own.visible is None or not np.any(alone * own.changing > WORTH_A_VETO):
+            return Belief(alone, alone)
+        return Belief(alone - own.changing * np.maximum(alone - judged(own.visible), 0), alone)

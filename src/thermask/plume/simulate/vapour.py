@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from thermask.plume.fringe import least_seen
 from thermask.plume.simulate.chance import Size, either_sign, log_uniform
 from thermask.plume.simulate.gas import Plume, veil
 
-_FRINGE = 0.1  # gas under this share of its plume's peak contrast is not labelled
-_FAINTEST, _ALWAYS_SEEN = 1.5, 7.0  # grey levels
 _PIPE = np.ones((17, 17), np.uint8)
 
 
@@ -94,8 +93,7 @@ class Vapour:
 def visibility_of(contrast: np.ndarray, noise: float) -> np.ndarray:
     """One plume's contrast over the least that counts as seen."""
     contrast = cv2.blur(contrast, (3, 3))
-    least = max(_FAINTEST, 0.9 * noise, min(_FRINGE * contrast.max(), _ALWAYS_SEEN))
-    return contrast / float(least)
+    return contrast / least_seen(contrast.max(), 0.9 * noise)
 
 
 def random_gas(

@@ -14,7 +14,7 @@ from thermask.plume.training.lessons import Lesson, Maker, OwnData
 _BEFORE, _AFTER = 300, 10  # frames around a labelled one that are worth the time to analyse
 _A_ROUND, _HELD_OUT = 1500, 400  # labelled frames
 _NO_HISTORY = (
-    "no labelled frame could be judged, as this network needs the frames before each; "
+    "too few labelled frames could be judged, as this network needs the frames before each; "
     "for single pictures use --network mpps-published"
 )
 
@@ -34,7 +34,7 @@ def labelled_lesson(clip: Clip, chosen: Sequence[int], crops: int, alignment: Al
     numbers = {n for at in chosen for n in range(max(0, at - _BEFORE), at + _AFTER)}
     worth = np.isin(sorted(numbers), chosen).astype(float)
     truths = _truths(clip, numbers)
-    return Lesson(truths, worth, len(chosen), alignment=alignment, crops=crops, has_sources=False)
+    return Lesson(truths, worth, len(chosen), alignment=alignment, crops=crops, is_complete=False)
 
 
 def labelled_lessons(
@@ -49,8 +49,15 @@ def labelled_lessons(
     return list(makers)
 
 
-def labelled_data(dataset: Dataset, alignment: Alignment, seed: int) -> OwnData:
-    """Split by clip. A data set that is too large for one round is drawn from anew in each."""
+def labelled_data(
+    dataset: Dataset, alignment: Alignment, seed: int, reading: object = None
+) -> OwnData:
+    """Split by clip. A data set that is too large for one round is drawn from anew in each.
+
+    Args:
+        reading: The options that it was read with. A run resumes only with the same, and the same
+            labels.
+    """
     learn, test = dataset.split(seed=seed)
 
     def lessons(round_: int) -> list[Maker]:
@@ -58,7 +65,9 @@ def labelled_data(dataset: Dataset, alignment: Alignment, seed: int) -> OwnData:
             return []
         return labelled_lessons(learn, _A_ROUND, alignment, (seed, round_))
 
-    listing = repr([(clip.name, clip.labelled) for clip in dataset.clips])
+    files = {label.path for clip in dataset.clips for label in clip.annotations.values()}
+    changed = sorted(path.stat().st_mtime_ns for path in files)
+    listing = repr([[(c.name, c.labelled) for c in dataset.clips], changed, alignment, reading])
     digest = hashlib.sha256(listing.encode()).hexdigest()[:8]
     name = f"{dataset.folder.resolve().name} ({learn.labelled_count} labelled frames, {digest})"
     return OwnData(name, lessons, labelled_lessons(test, _HELD_OUT, alignment, [seed]), _NO_HISTORY)

@@ -19,7 +19,7 @@ class Lesson:
         worth: For each frame, its weight when `count` of them are drawn. 0 is never kept.
         size: A working size to use in place of the usual one.
         crops: How many crops of each frame are kept.
-        has_sources: False where nobody marked the points at which gas comes out.
+        is_complete: False for users' labels, which mark no source and skip most frames.
     """
 
     truths: Iterable[SimulatedFrame]
@@ -28,7 +28,7 @@ class Lesson:
     size: tuple[int, int] | None = None
     alignment: Alignment = "same"
     crops: int = 1
-    has_sources: bool = True
+    is_complete: bool = True
 
 
 Maker = Callable[[], Lesson]  # it is called in a worker process

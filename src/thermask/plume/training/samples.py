@@ -91,7 +91,7 @@ def _watch(
     """
     count = min(lesson.count, int(np.count_nonzero(lesson.worth)))
     chosen = set(rng.choice(len(lesson.worth), count, False, lesson.worth / lesson.worth.sum()))
-    judge = runtime if rng.random() < 0.7 else None
+    judge = runtime if rng.random() < 0.7 or not lesson.is_complete else None
     skill = rng.choice([0.0, 0.5, 1.0], p=[0.12, 0.18, 0.7])
     pattern, level = Texture(rng, 30, SMOOTH), rng.uniform(0.5, 1.8)
     blundering, extras = rng.random() < (0.12 if judge else 0.3), lesson.count // 2
@@ -111,7 +111,9 @@ def _watch(
         gaslike = (
             visibility if truth.steam is None else visibility + 2 * inputs.to_grid(truth.steam)
         )
-        if judge:
+        if not judge and not lesson.is_complete:
+            believed = np.clip(visibility - 0.5, 0, 1)
+        elif judge:
             believed = judge(planes=inputs.planes[None], context=inputs.context[None])[0][0, 0]
         else:
             believed = np.clip(cv2.blur(gaslike, (3, 3)) * skill - 0.5, 0, 1).astype(np.float32)
@@ -162,7 +164,7 @@ def _samples(
             _cut(flows, corner, FLOW_STEP),
             0 if twin is None else np.rint(127 * _cut(twin, corner, 2)),
             twin is not None,
-            lesson.has_sources,
+            lesson.is_complete,
             np.rint(255 * _cut(seen.targets, corner)),
         )
 

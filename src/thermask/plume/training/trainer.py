@@ -160,7 +160,8 @@ def train(
         report(0, total, "preparing samples")
         for kind, parts in start(0):
             checkpoint.add_samples(kind, 0, parts)
-        if own and not checkpoint.recent_samples(_OWN, 0):
+        needed = [_OWN, _HELD_OUT] if own and own.held_out else [_OWN]
+        if own and not all(checkpoint.recent_samples(kind, 0) for kind in needed):
             checkpoint.discard()
             raise ThermaskError(f"{own.description}: {own.if_unusable}")
     for round_ in range(finished, recipe.rounds):
