@@ -19,6 +19,7 @@ from thermask.plume.mpps.vit import HEADS, WIDTH, Block, load_pretrained
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # on a busy machine its threads spin for seconds
 
 
 def test_a_block_matches_pytorchs_own_transformer_layer():

@@ -61,6 +61,7 @@ def test_streaming_equals_the_plain_schedule_up_to_the_clips_ends(truths, count,
     graphs = {name: Runtime(graph, 1) for name, graph in file.members.items()}
     judge = MppsJudge(graphs, 5, ahead, has_memory=guarded)
     beliefs = [belief for inputs in seen for belief in judge.add(inputs)] + judge.finish()
+    torch.set_num_threads(1)  # on a busy machine its threads spin for seconds
     network = stored_network(Design(), file).eval()
     assert len(beliefs) == count
     assert beliefs[-1].gas.max() > 0.5
