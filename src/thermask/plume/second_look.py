@@ -20,17 +20,17 @@ _LONGEST_S, _MOST_FRAMES, _MOST_BYTES = 5.0, 125, 100 * 2**20
 def with_second_look(stream: PlumeStream, frames: Iterable[Frame]) -> Iterator[PlumeResult]:
     """The results of pushing `frames`. A view's first ones come late, and may gain gas."""
     held: list[PlumeResult] = []
-    began_s, is_opening = 0.0, False
+    began_s, is_opening, limit_s = 0.0, False, _FROM_THE_START_S
     for result in map(stream.push, frames):
         if result.motion is None:  # the stream has forgotten the view that `held` is of
             yield from held
-            held, began_s, is_opening = [], result.time_s, True
+            held, began_s, is_opening, limit_s = [], result.time_s, True, _FROM_THE_START_S
         if not is_opening or not (held or result.assessed):
             yield result
             continue
         held.append(result)
-        has_gas = any(earlier.mask.any() for earlier in held)
-        limit_s = _LONGEST_S if has_gas else _FROM_THE_START_S
+        if result.mask.any():
+            limit_s = _LONGEST_S
         if result.time_s - began_s >= limit_s or len(held) >= _most_frames(result.frame):
             yield from _looked_at_again(stream, held)
             held, is_opening = [], False
