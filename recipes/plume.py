@@ -8,6 +8,7 @@ import argparse
 import csv
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from thermask.cli.progress import progress_bar
@@ -34,11 +35,15 @@ def main():
     options = parser.parse_args()
     sources = footage(options.footage, "learn")
     credit = "gas-free video from " + ", ".join(sorted({name for name, _ in sources}))
-    recipe, clips = Recipe(detector=DetectorRecipe()), list(sources.values())
-    if options.mpps:
-        recipe = replace(usual_recipe(None, is_mpps=True, has_data=False), mpps=Design())
     with progress_bar("training") as progress:
-        train(options.out, recipe, backgrounds=clips, credit=credit, progress=progress)
+        learn = partial(train, backgrounds=list(sources.values()), credit=credit, progress=progress)
+        if not options.mpps:
+            learn(options.out, Recipe(detector=DetectorRecipe()))
+            return
+        # MPPS learns plain clips first, and then busy stills beside them.
+        if not (plain := options.out.with_suffix(".plain.tmk")).exists():
+            learn(plain, replace(usual_recipe(None, is_mpps=True, has_data=False), mpps=Design()))
+        learn(options.out, usual_recipe(str(plain), is_mpps=True, has_data=False))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """Short stretches of real gas-free video, to lay gas on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -11,11 +13,12 @@ from numpy.random import Generator
 from thermask.errors import InputError
 from thermask.frame import Frame
 from thermask.io.paths import VIDEO_SUFFIXES
-from thermask.io.video import Video
+from thermask.io.video import Video, read_video
 from thermask.plume.simulate.randomness import Size
 
 Backgrounds = Sequence[Sequence[Path]]  # gas-free videos, by source
 _TWINS = "twins"
+_STILLS, _STILLS_APART_S, _STILL_WIDTH = 10, 1.5, 400
 
 
 def videos_by_source(folder: Path) -> Backgrounds:
@@ -43,7 +46,27 @@ def length_s(video: Video) -> float:
     return (video.frame_count or np.inf) / video.fps
 
 
-def excerpt(video: Video, times: np.ndarray, size: Size, rng: Generator) -> Iterator[Frame]:
+@lru_cache(256)
+def stills_of(path: Path) -> list[Frame]:
+    """A few small frames, well apart. They are kept, since decoding costs more than a plume."""
+    video = read_video(path, twin_of(path))
+    frames = islice(video, 0, None, max(1, round(_STILLS_APART_S * video.fps)))
+
+    def shrunk(picture: np.ndarray) -> np.ndarray:
+        share = min(1, _STILL_WIDTH / picture.shape[1])
+        return cv2.resize(picture, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
+
+    return [_with_pictures(frame, shrunk) for frame in islice(frames, _STILLS)]
+
+
+def _with_pictures(frame: Frame, change: Callable[[np.ndarray], np.ndarray]) -> Frame:
+    visible = None if frame.visible is None else change(frame.visible)
+    return replace(frame, thermal=change(frame.thermal), visible=visible)
+
+
+def excerpt(
+    video: Iterable[Frame], times: np.ndarray, size: Size, rng: Generator
+) -> Iterator[Frame]:
     """The first frame from each of the rising `times` on, cut to one random part and to `size`."""
     share, (left, top) = rng.uniform(0.6, 1), rng.random(2)
 
@@ -59,5 +82,4 @@ def excerpt(video: Video, times: np.ndarray, size: Size, rng: Generator) -> Iter
             break
         if frame.time_s >= times[0]:
             times = times[times > frame.time_s]
-            visible = None if frame.visible is None else cut(frame.visible)
-            yield replace(frame, thermal=cut(frame.thermal), visible=visible)
+            yield _with_pictures(frame, cut)

@@ -10,7 +10,14 @@ from numpy.random import Generator
 from thermask.frame import Frame
 from thermask.io.video import read_video
 from thermask.plume.simulate.composite import lay_plumes
-from thermask.plume.simulate.excerpts import Backgrounds, any_video, excerpt, length_s, twin_of
+from thermask.plume.simulate.excerpts import (
+    Backgrounds,
+    any_video,
+    excerpt,
+    length_s,
+    stills_of,
+    twin_of,
+)
 from thermask.plume.simulate.levels import Levels
 from thermask.plume.simulate.randomness import Size, log_uniform
 from thermask.plume.simulate.scene import Scene, SimulatedFrame
@@ -36,6 +43,36 @@ def paper_clip(
         return scene.render(times)
     laid = lay_plumes(_pairs(backgrounds, times, size, rng), seed, leaks, steam=steam)
     return (replace(truth, twinned=truth.steam) for truth in laid)
+
+
+def busy_still(seed: Sequence[int], size: Size, backgrounds: Backgrounds) -> SimulatedFrame:
+    """One real picture, enhanced as many cameras do it, under gas that is often broad and sheer."""
+    rng = np.random.default_rng([*seed, 5])
+    drawn = (stills_of(any_video(backgrounds, rng)) for _ in range(2))
+    pictures = [
+        next(excerpt([some[rng.integers(len(some))]], np.zeros(1), size, rng)) for some in drawn
+    ]
+    frame = max(pictures, key=lambda one: cv2.Laplacian(_grey(one), -1, ksize=5).clip(0, 30).mean())
+    frame = Frame(_enhanced(_grey(frame), rng), "grey", 0.0, frame.visible)
+    if frame.visible is None:
+        frame = replace(frame, visible=_MadeUpTwin(frame, rng).of(frame))
+    leak = Leak(contrast=log_uniform(rng, 36, 115), faintest=_FAINTEST, sheer=rng.random() < 0.7)
+    broad = replace(leak, length=log_uniform(rng, 110, 600), spread=log_uniform(rng, 0.15, 0.55))
+    leaks = [curling(leak, rng) if rng.random() < 0.35 else replace(broad, speed=100)]
+    return next(lay_plumes([frame], seed, leaks * (rng.random() < 0.88)))
+
+
+def _grey(frame: Frame) -> np.ndarray:
+    return cv2.convertScaleAbs(Levels(frame).of(frame.thermal).clip(0))
+
+
+def _enhanced(grey: np.ndarray, rng: Generator) -> np.ndarray:
+    """Equalised, locally or as a whole, and sharpened."""
+    tiles = (int(rng.integers(1, 7)),) * 2
+    even = cv2.createCLAHE(log_uniform(rng, 1, 8), tiles).apply(grey).astype(np.float32)
+    even += rng.uniform(0, 1) * (even - cv2.GaussianBlur(even, (0, 0), rng.uniform(1, 4)))
+    even = 255 - even if rng.random() < 0.3 else even
+    return cv2.convertScaleAbs(np.interp(even, (0, 255), rng.uniform((3, 200), (60, 252))))
 
 
 def _plain_leak(rng: Generator) -> Leak:

@@ -27,6 +27,7 @@ class Leak:
         spread: How much it widens for each px that it travels.
         curls: Draw it as sheets and curls, and not as puffs. It then has no `end_s` or `spread`.
         faintest: Gas of less contrast than this, in grey levels, is never labelled.
+        sheer: Far hotter or colder than the scene, yet so thin that it hides none of its detail.
     """
 
     start_s: float = -np.inf
@@ -38,6 +39,7 @@ class Leak:
     spread: float | None = None
     curls: bool = False
     faintest: float = 0.0
+    sheer: bool = False
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ def random_gas(
     if abs(radiance - behind) < 2.2 * contrast:
         sign = -1 if behind > 190 else 1 if behind < 65 else either_sign(rng)
         radiance = behind + sign * contrast * rng.uniform(2.2, 5)
+    if leak.sheer:
+        radiance = behind + np.sign(rng.uniform(70, 185) - behind) * contrast * rng.uniform(5, 30)
     if (
         tricky
         and isinstance(plume, Plume)

@@ -19,7 +19,7 @@ from thermask.plume.training.data.batches import Pool, plain_batch
 from thermask.plume.training.data.footage import footage_lesson
 from thermask.plume.training.data.lessons import Maker, OwnData, UnusableData
 from thermask.plume.training.data.samples import Needs, make_samples
-from thermask.plume.training.data.simulated import paper_lesson, simulated_lesson
+from thermask.plume.training.data.simulated import paper_lesson, simulated_lesson, still_lesson
 from thermask.plume.training.default_learner import DefaultLearner
 from thermask.plume.training.export import as_arrays, faithful_export
 from thermask.plume.training.learner import Learner
@@ -78,6 +78,8 @@ def _maker(
     recipe: Recipe, seed: tuple[int, int, int], twin_share: float, backgrounds: Backgrounds
 ) -> Maker:
     _, round_, clip = seed
+    if clip >= recipe.clips:
+        return partial(still_lesson, seed, backgrounds, twin_share)
     if recipe.mpps and (not recipe.mpps.memory or clip % _ONE_LONG_IN):
         return partial(paper_lesson, seed, backgrounds, twin_share)
     if backgrounds and clip % _ONE_REAL_IN == 0:
@@ -89,7 +91,8 @@ def _maker(
 def _lessons(
     recipe: Recipe, round_: int, learner: Learner, own: OwnData | None, backgrounds: Backgrounds
 ) -> dict[str, Sequence[Maker]]:
-    seeds = [(recipe.seed, round_, clip) for clip in range(recipe.clips)]
+    count = recipe.clips + recipe.stills * bool(backgrounds)
+    seeds = [(recipe.seed, round_, clip) for clip in range(count)]
     simulated = [_maker(recipe, seed, learner.twin_share, backgrounds) for seed in seeds]
     if own is None:
         return {_SIMULATED: simulated}

@@ -41,6 +41,7 @@ class Recipe:
         own_share: Of each batch, what comes from the user's own data, if there is any.
         more_gas: As for `Scene`.
         mpps: Train MPPS with this design. None keeps the kind of `start_from`, or else the default.
+        stills: For MPPS, busy real pictures with gas on them, each round, if there are backgrounds.
         backbone: ViT-T/16's weights for a fresh MPPS. None downloads them.
     """
 
@@ -54,6 +55,7 @@ class Recipe:
     own_share: float = 0.75
     more_gas: bool = True
     mpps: Design | None = None
+    stills: int = 0
     backbone: str | None = None
     detector: DetectorRecipe | None = None
 
@@ -68,6 +70,8 @@ def usual_recipe(start_from: str | None, *, is_mpps: bool, has_data: bool) -> Re
     if is_mpps:
         recipe = Recipe(rounds=14, clips=275, steps=400, batch=8, rate=2e-4, start_from=start_from)
         tuning = replace(recipe, rounds=10, clips=55, steps=100, rate=1e-4)
+        if start_from:
+            recipe = replace(recipe, seed=1, rounds=26, clips=165, stills=500)
     elif start_from:
         recipe = Recipe(2, 5, 130, 450, rate=0.002, start_from=start_from)
         recipe = replace(recipe, detector=TUNING)

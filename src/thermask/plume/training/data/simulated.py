@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from thermask.plume.simulate import Scene
 from thermask.plume.simulate.excerpts import Backgrounds
-from thermask.plume.simulate.paper import paper_clip
+from thermask.plume.simulate.paper import busy_still, paper_clip
 from thermask.plume.simulate.randomness import log_uniform
 from thermask.plume.training.data.lessons import Lesson
 from thermask.plume.training.data.samples import FINE_SIZE, SIZE
@@ -71,3 +71,10 @@ def paper_lesson(
         truths = [replace(one, frame=replace(one.frame, visible=None)) for one in truths]
     worth = np.hanning(len(truths) + 2)[1:-1] ** 2
     return Lesson(truths, worth, 2, SIZE, has_past=False)
+
+
+def still_lesson(seed: Sequence[int], backgrounds: Backgrounds, twin_share: float) -> Lesson:
+    truth = busy_still(seed, FINE_SIZE, backgrounds)
+    if np.random.default_rng([*seed, 6]).random() > twin_share:
+        truth = replace(truth, frame=replace(truth.frame, visible=None))
+    return Lesson([truth], np.ones(1), 1, SIZE, has_past=False)
