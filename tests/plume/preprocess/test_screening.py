@@ -89,3 +89,19 @@ def test_a_colour_array_is_refused():
 def test_working_size():
     sizes = [working_size(shape) for shape in ((60, 80), (240, 320), (512, 640), (960, 1280))]
     assert sizes == [(160, 120), (160, 120), (224, 176), (320, 240)]
+
+
+def test_a_swing_along_a_horizon_ends_the_view():
+    rng = np.random.default_rng(0)
+    land = np.full((240, 640), 40, np.float32)
+    land[150:] = cv2.resize(rng.uniform(150, 250, (12, 110)), (640, 90))
+    swung = np.clip((np.arange(75) - 30) / 13, 0, 1)
+    lefts = np.rint(160 * (1 - np.cos(np.pi * swung))).astype(int)
+    screening, seen = Screening(), []
+    for index, (left, speed) in enumerate(zip(lefts, np.diff(lefts, append=320), strict=True)):
+        picture = cv2.blur(land, (1 + speed // 3, 1))[:, left : left + 320]
+        noisy = cv2.convertScaleAbs(picture + rng.normal(0, 1, picture.shape))
+        seen.append(screening.observe(Frame(noisy, "grey", index / 15)))
+    starts = [one.time_s for one in seen if one.starts_view]
+    assert 2 < starts[-1] < 3.3
+    assert seen[-1].is_fresh

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from thermask import LeakTracker
+from thermask import Frame, LeakTracker
 from thermask.plume.leaks.scene import Scene
 from thermask.plume.survey.places import Places
 from thermask.plume.survey.views import ViewSplitter
@@ -142,3 +142,23 @@ def test_one_like_hot_component_does_not_make_two_scenes_one(scenery):
         return Scene(picture)
 
     assert shown(0).map_to(shown(1)) is None
+
+
+def test_a_smooth_zoom_parts_two_views_of_one_place(segmenter, scenery):
+    zooms, rng = np.interp(np.arange(105), (30, 60), (1, 2)), np.random.default_rng(0)
+    pictures = (
+        cv2.add(scenery(0, zoom=zoom), rng.integers(0, 4, (240, 320), "u1")) for zoom in zooms
+    )
+    results = segmenter.segment(Frame(one, "grey", n / 15) for n, one in enumerate(pictures))
+    places, splitter = Places(), ViewSplitter()
+    views = dict.fromkeys(splitter.push(result, places.push(result)) for result in results)
+    found = [(view.start_s, view.place) for view in views if view]
+    assert found == [(0, 1), (pytest.approx(4.2, abs=0.3), 1)]
+
+
+def test_a_cut_that_is_noticed_late_carries_no_leak_over(tour, result, scenery):
+    late = [result(3.0, picture=scenery(1), **LEAK)]
+    results = [*tour((3, scenery(0), LEAK)), *late]
+    results += tour((12, scenery(1), {}), (3, scenery(0), LEAK), start_s=3.1)
+    tracker, _ = tracked(results)
+    assert [round(event.end_s) for event in tracker.events] == [18]

@@ -1,5 +1,6 @@
 """One track during one view, with the frames by which it is shown and known again."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 
 import cv2
@@ -15,6 +16,7 @@ from thermask.plume.result import PlumeResult
 _STILL_SETTLES_S = 20.0  # later, the camera's summed motion is less sure than the source was
 _DISTANT = 0.7  # of the size at which it was seen
 _SMEARING = 0.01  # of the picture, between two frames
+_NOTICED_S = 0.3  # a cut or a swing may be noticed this late
 _BODY = 0.15  # of a footprint's peak
 
 
@@ -57,7 +59,7 @@ class Sighting:
         self._area_px = result.mask.size / track.footprint.size
         self._latest, self._peak = _Keyframe(result, np.eye(3)), _Keyframe(result, np.eye(3))
         self._latest_source = self._peak_source = self.source
-        self._steady, self._steady_source = _Keyframe(result, np.eye(3)), self.source
+        self._steady = deque([(_Keyframe(result, np.eye(3)), self.source)], maxlen=2)
         self._is_swinging = False
         self._given: Still | None = None
 
@@ -67,7 +69,7 @@ class Sighting:
         return mapped(self._to_fractions, self.track.source)
 
     def move(self, motion: np.ndarray) -> None:
-        for keyframe in (self._latest, self._peak, self._steady):
+        for keyframe in (self._latest, self._peak, *(frame for frame, _ in self._steady)):
             keyframe.to_now = motion @ keyframe.to_now
         self._is_swinging = np.abs(motion - np.eye(3)).max() > _SMEARING
 
@@ -75,8 +77,9 @@ class Sighting:
         """Call it after the track has seen this frame."""
         self._latest, self._latest_source = _Keyframe(result, np.eye(3)), self.source
         self.is_distant = False
-        if not self._is_swinging:  # a smeared frame would not be known again
-            self._steady, self._steady_source = _Keyframe(result, np.eye(3)), self.source
+        # A smeared frame would not be known again, and the newest may be of the next scene.
+        if not self._is_swinging and result.time_s - self._steady[-1][0].result.time_s > _NOTICED_S:
+            self._steady.append((_Keyframe(result, np.eye(3)), self.source))
         if self.track.peak_s == result.time_s:
             self._peak = _Keyframe(result, np.eye(3))
         if result.time_s - self.track.peak_s < _STILL_SETTLES_S:
@@ -138,13 +141,13 @@ class Sighting:
     def absence(self, now_s: float) -> Absence:
         """What to remember of it while the camera looks elsewhere."""
         assert self.event
-        track, latest = self.track, self._steady
+        track, (latest, source) = self.track, self._steady[0]
         if self._earlier and not track.frames:
             return replace(self._earlier, unseen_s=track.unseen_s, since_s=now_s)
         on_grid = inverse(self._to_fractions) @ latest.to_now @ self._to_fractions
         body = resample(track.footprint, on_grid) > _BODY * track.footprint.max()
         scene = Scene(latest.result.frame.thermal, any_gas(latest.result) | body)
-        return Absence(self.event, scene, self._steady_source, track.unseen_s, now_s)
+        return Absence(self.event, scene, source, track.unseen_s, now_s)
 
     def in_pixels(self, fractions: np.ndarray) -> tuple[float, float]:
         x, y = mapped(self._to_input, fractions).round(1).tolist()

@@ -9,10 +9,11 @@ import numpy as np
 
 from thermask.errors import ThermaskWarning
 from thermask.frame import Frame
+from thermask.plume.preprocess.cuts import halved
 from thermask.plume.preprocess.grid import Grid, Step
 from thermask.plume.preprocess.memory import CONTEXT, PLANES, Comparison, SceneMemory
 from thermask.plume.preprocess.registration import STILL, inverse, is_still, resample
-from thermask.plume.preprocess.screening import Observation, halved
+from thermask.plume.preprocess.screening import Observation
 from thermask.plume.preprocess.visible import Twin, is_copy, is_dark
 
 _WARM_UP_S = 0.25  # a younger memory tells next to nothing

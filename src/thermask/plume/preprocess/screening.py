@@ -8,9 +8,10 @@ import numpy as np
 
 from thermask.errors import ThermaskError
 from thermask.frame import Frame
+from thermask.plume.preprocess.cuts import Cuts, Glance, Smears, halved, spread
 from thermask.plume.preprocess.exposure import levelling
 from thermask.plume.preprocess.intake import LONGEST_STEP_S
-from thermask.plume.preprocess.registration import STILL, Registration, reach, resample
+from thermask.plume.preprocess.registration import STILL, Registration, reach
 from thermask.plume.preprocess.unusable import FROZEN_AFTER_S
 
 _WORKING_AREA = 160 * 120
@@ -21,7 +22,6 @@ _SWING_S = 0.2
 _MOST_GROWTH = np.log(20)  # of the scene within a view: by then little is left of its start
 _NOISY = 0.1  # grey levels of mean change a frame, above which a repeat is plain to see
 _NOISY_FROZEN_S = 0.25  # a quiet picture gets longer: an encoder may skip a still sky
-_LEAST_CUT, _LEAST_FIRST_CUT = 1.5, 7.0  # grey levels of median change in the coarse picture
 _MID_GREY = range(116, 141)
 
 
@@ -35,10 +35,6 @@ def working_size(shape: tuple[int, ...]) -> tuple[int, int]:
     scale = np.sqrt(_WORKING_AREA * max(1.0, np.sqrt(area / (4 * _WORKING_AREA))) / area)
     width, height = (int(np.clip(round(side * scale / 8) * 8, 32, 1024)) for side in shape[::-1])
     return width, height
-
-
-def halved(picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +115,7 @@ class _View:
         self.first = replace(seen, starts_view=True, reason=_blank(self._coarse))
         self._registration = Registration(seen.picture, frame.time_s)
         self._changed_s, self._usual_change, self._speed = frame.time_s, 0.0, 0.0
-        self._usual_likeness, self._usual_mismatch, self._compared = 0.6, 0.0, 0
+        self._cuts, self._smears = Cuts(), Smears()
         self._has_swung = False
 
     def _levelled(self, frame: Frame) -> Observation:
@@ -145,10 +141,11 @@ class _View:
             return None
         if _shows_change_alone(frame, self._coarse, before):
             return seen  # there is no scene to follow, or to lose
-        detail = self._registration.detail
+        earlier = Glance(before, self._registration.detail)
         motion = self._registration.step(seen.picture, frame.time_s)
         travel = reach(motion, seen.picture.shape) / max(self._size)
-        if travel > _FURTHEST or self._is_cut(before, detail, motion if travel else None):
+        now = Glance(self._coarse, self._registration.detail)
+        if travel > _FURTHEST or self._cuts.is_cut(earlier, now, motion if travel else None):
             return None
         if travel:
             self._pose = motion @ self._pose
@@ -156,7 +153,7 @@ class _View:
                 return None
         seen = replace(seen, motion=motion, pose=self._pose)
         self._speed += (travel / elapsed_s - self._speed) * -np.expm1(-elapsed_s / _SWING_S)
-        if self._speed > _SWING:
+        if self._speed > _SWING or self._smears.is_swinging(now.detail, self._pose, frame.time_s):
             self._has_swung = True
             return replace(seen, reason="motion")
         return None if self._has_swung else seen
@@ -170,55 +167,13 @@ class _View:
         self._usual_change += 0.2 * (min(change, 0.25) - self._usual_change)
         return False
 
-    def _is_cut(self, coarse: np.ndarray, detail: np.ndarray, motion: np.ndarray | None) -> bool:
-        """Given the last picture's coarse and fine parts.
-
-        A large plume or a step in exposure changes the coarse picture, and noise the fine one.
-        Only another scene changes both at once.
-        """
-        now = self._registration.detail
-        now = now if motion is None else resample(now, motion)
-        inner = np.s_[4:-4, 4:-4]
-        likeness = cv2.matchTemplate(
-            halved(now)[inner], halved(detail)[inner], cv2.TM_CCOEFF_NORMED
-        ).item()
-        mismatch = _mismatch(self._coarse, coarse, motion)
-        least = max(_LEAST_CUT, 3 * self._usual_mismatch)
-        if self._compared < 2:  # it is not yet known how much this scene changes
-            least = max(least, _LEAST_FIRST_CUT, 0.3 * _spread(coarse))
-        is_unlike = likeness < min(
-            0.62 * self._usual_likeness, max(0.15, self._usual_likeness - 0.3)
-        )
-        if is_unlike and mismatch > min(least, 0.6 * _spread(coarse) + 6):
-            return True
-        self._compared += 1
-        rate = max(0.2, 1 / self._compared)
-        self._usual_likeness += rate * (likeness - self._usual_likeness)
-        self._usual_mismatch += rate * (mismatch - self._usual_mismatch)
-        return False
-
 
 def _shows_change_alone(frame: Frame, coarse: np.ndarray, before: np.ndarray) -> bool:
     """As a gas camera's high-sensitivity mode can: mid-grey, with nothing that stays."""
-    if frame.unit != "grey" or _spread(coarse - before) < 0.4 * _spread(coarse):
+    if frame.unit != "grey" or spread(coarse - before) < 0.4 * spread(coarse):
         return False
     low, middle, high = np.percentile(frame.thermal[::8, ::8], (30, 50, 70))
     return round(middle) in _MID_GREY and high - low < len(_MID_GREY)
-
-
-def _spread(picture: np.ndarray) -> float:
-    return cv2.norm(picture - cv2.mean(picture)[0], cv2.NORM_L1) / picture.size
-
-
-def _mismatch(now: np.ndarray, before: np.ndarray, motion: np.ndarray | None) -> float:
-    """The median change between two coarse pictures, but for their common level."""
-    if motion is not None:
-        now = resample(now, motion * [[1, 1, 0.25], [1, 1, 0.25], [1, 1, 1]])
-    values = (now - before)[2:-2, 2:-2].ravel()
-    middle = values.size // 2
-    return float(
-        np.partition(np.abs(values - np.partition(values, middle)[middle]), middle)[middle]
-    )
 
 
 def _coarse(picture: np.ndarray) -> np.ndarray:
