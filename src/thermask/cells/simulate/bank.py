@@ -59,7 +59,7 @@ def lay_out(
 
     With `nuisances` a walkway may part them, and their faults are of every kind.
     """
-    cells, on_top = [], bool(rng.integers(2))
+    cells, on_top = list[PlanCell](), bool(rng.integers(2))
     walkway = rng.integers(1, count + 1) if nuisances and rng.random() < 0.1 else count
     detour = plant.busbar + plant.width * rng.choice([rng.uniform(0.2, 0.6), rng.uniform(1.5, 2)])
     for row in range(plant.rows):
@@ -67,6 +67,9 @@ def lay_out(
         for index in range(count):
             top = _MARGIN + plant.busbar + index * plant.spacing + detour * (index >= walkway)
             state = rng.choice(["live", "off", "empty"], p=[1 - sum(dead_shares), *dead_shares])
+            is_dead = index and cells[-1].state != "live"
+            if is_dead and plant.by_sections and rng.random() < plant.by_sections:
+                state = cells[-1].state
             faulty = state == "live" and rng.random() < faulty_share
             faults = draw_faults(plant, rng, plain=not nuisances) if faulty else []
             cells.append(PlanCell(left, top, str(state), on_top != row % 2, faults))
@@ -167,6 +170,8 @@ class _Painter:
         if cell.state == "empty" and self.rng.random() < 0.75:  # drained
             bath = plant.ambient_c + self.rng.uniform(-3, 0.3 * (plant.bath_c - plant.ambient_c))
             bath = bath + log_uniform(self.rng, 0.1, 1.5) * self.noise(shape, 6, 4)
+            if plant.puddles_k:
+                bath += plant.puddles_k * (self.noise(shape, 3, 2) > self.rng.uniform(0, 1))
             label = BACKGROUND
         elif cell.state == "off" and self.rng.random() < 0.8:  # else it is still circulated
             bath = self.cooled(cell, bath)
@@ -248,7 +253,7 @@ class _Painter:
         hem = plant.hem if plant.covered else 0
         reach = 2 * hem
         box, x, y = self.window(cell, (start - reach, stop + reach), (-reach, plant.width + reach))
-        stripped = self.nuisances and rng.random() < 0.03  # as before a harvest
+        stripped = self.nuisances and rng.random() < plant.stripped
         surface = self._cloth(x, y) if plant.covered and not stripped else self._bare(x, y)
         surface += rng.uniform(-1, 1) * self.variety_k + rng.uniform(-2, 2) * (x / stop - 0.5)
         inside = np.ones(surface.shape, bool)

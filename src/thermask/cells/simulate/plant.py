@@ -52,6 +52,9 @@ class Plant:
         loose_cloth: The share of shorts that show over a part of the width only.
         short_k: The rise of all its shorts, where the circuit limits them alike. 0 if they vary.
         cooled_lugs: Whether the busbar carries off a short's heat, so that only its body shows.
+        stripped: The share of covered cells that have their cloth off, as before a harvest.
+        by_sections: The chance that the cell after one that is off or empty is so too.
+        puddles_k: How far puddles stand out from the bottom of a drained cell.
     """
 
     electrodes: int
@@ -85,6 +88,9 @@ class Plant:
     loose_cloth: float = 0.1
     short_k: float = 0.0
     cooled_lugs: bool = False
+    stripped: float = 0.03
+    by_sections: float = 0.0
+    puddles_k: float = 0.0
 
     @property
     def spacing(self) -> float:

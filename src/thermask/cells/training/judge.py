@@ -70,7 +70,13 @@ def _harder_plant(seed: int) -> Plant:
         loose_cloth=rng.uniform(0.05, 0.35),
         short_k=rng.uniform(6, 28) * (rng.random() < 0.3),
         cooled_lugs=rng.random() < 0.25,
+        stripped=rng.choice([0.03, 0.35], p=[0.8, 0.2]),
+        by_sections=rng.uniform(0, 0.7),
+        puddles_k=rng.uniform(-5, 5) * (rng.random() < 0.5),
     )
+    if rng.random() < 0.15:  # cells that stand alone, on narrow busbars
+        busbar, gap = plant.width * rng.uniform((0.05, 0.15), (0.14, 0.9))
+        plant = replace(plant, busbar=busbar, pair_gap=gap)
     if rng.random() < 0.6:
         plant = replace(plant, point_contact=rng.uniform(0.12, 0.8 if plant.pair_gap else 0.48))
     if plant.covered and rng.random() < 0.25:
@@ -83,7 +89,7 @@ def _rough_grid(
 ) -> tuple[CellGrid, np.ndarray]:
     """A cell's grid, and where its stations truly lie, in electrodes."""
     plant, error = scene.bank.plant, rng.choice([0.3, 0.5, 0.8, 1.5])
-    start, stop = np.round(rng.normal(0, 0.25 * error, 2)) + rng.normal(0, 0.2 * error)
+    start, stop = np.round(rng.normal(0, 0.36 * error, 2)) + rng.normal(0, 0.2 * error)
     if rng.random() < 0.12:  # its anodes were counted
         start, stop = start - 0.5, stop + 0.5
     count = plant.electrodes + round(stop - start)

@@ -2,7 +2,7 @@
 
     python -m thermask.cells.training.recipe WORK_FOLDER
 
-It takes about 12 minutes on one core that has bfloat16, and resumes from the checkpoints in that
+It takes about half an hour on one core that has bfloat16, and resumes from the checkpoints in that
 folder.
 """
 
@@ -30,8 +30,8 @@ from thermask.cells.training.layout import (
 from thermask.cells.training.loop import export, fit, save_weights
 from thermask.io.writers.quantising import quantised
 
-SEEDS, FLOOR_SEEDS = range(4500), range(160)
-LAYOUT_STEPS, JUDGE_STEPS = 11_000, 14_000
+SEEDS, FLOOR_SEEDS = range(8000), range(400)
+LAYOUT_STEPS, JUDGE_STEPS = 26_000, 32_000
 _CALIBRATION_FRAMES = 48
 Progress = Callable[[int, float], None] | None
 
