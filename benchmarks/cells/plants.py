@@ -1,10 +1,11 @@
-"""Faults and statuses by kind of plant, on frames from a generator that was written apart.
+"""Faults and statuses by kind of plant, on frames from generators that were written apart.
 
-    python -m benchmarks.cells.plants [--changed] [KIND...]
+    python -m benchmarks.cells.plants [--frames FOLDER] [--changed] [--mistakes] [KIND...]
 
-The frames are `tankhouse/` under THERMASK_DATA. Only whole cells are scored. A find is right if it
-is in the true cell, within 1.5 electrodes of the true place, and of the true kind, for which a
-contact may be called a short. `--changed` scores other views of the calibrated frames instead.
+The frames are `tankhouse/` under THERMASK_DATA, or those that `benchmarks.cells.blind_generator`
+wrote. Only whole cells are scored. A find is right if it is in the true cell, within 1.5 electrodes
+of the true place, and of the true kind, for which a contact may be called a short. `--changed`
+scores other views of the calibrated frames instead.
 """
 
 import argparse
@@ -12,6 +13,8 @@ import json
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 from pathlib import Path
 
 import cv2
@@ -23,7 +26,6 @@ from thermask import CellSegmenter, read_image
 from thermask.cells.scores import PixelCounts, region_error
 from thermask.metrics import Overlap
 
-STUDIED = ("paper", "uncovered", "hot_contact", "drained", "adjacent", "oblique")
 TOLERANCE = 1.5
 
 
@@ -148,35 +150,30 @@ def _moved(thing, warp):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*")
+    parser.add_argument("--frames", type=Path)
     parser.add_argument("--changed", action="store_true")
+    parser.add_argument("--mistakes", action="store_true", help="list each kind and its mistakes")
     arguments = parser.parse_args()
-    inputs = Path(os.environ["THERMASK_DATA"]) / "tankhouse", CellSegmenter.load(), arguments.kinds
-    if arguments.changed:
-        for change, one in score_changed(*inputs).items():
-            print(f"{change:13} {one}; {one.called_healthy} of {one.troubled} called healthy")
-        return
-    tallies = score(*inputs)
-    for title, studied in (("Kinds studied from the start", True), ("Kinds studied later", False)):
-        part = {kind: one for kind, one in tallies.items() if (kind in STUDIED) == studied}
-        if not part:
-            continue
-        print(title)
-        for kind, one in part.items():
-            errors = " / ".join(
-                f"{100 * (region_error(one.pixels.interior, n) or 0):.1f}" for n in (1, 2, 3)
-            )
-            print(f"  {kind:13} {one}; region error {errors} %")
-            for mistake in one.mistakes:
-                print("     ", *mistake)
-        scores = [one.faults.f1 for one in part.values()]
-        healthy, troubled = (
-            sum(getattr(one, key) for one in part.values())
-            for key in ("called_healthy", "troubled")
-        )
-        print(
-            f"  mean F1 {np.mean(scores):.3f}, worst {min(scores):.3f}; "
-            f"{healthy} of {troubled} faulty or dead cells called healthy"
-        )
+    folder = arguments.frames or Path(os.environ["THERMASK_DATA"]) / "tankhouse"
+    scoring = score_changed if arguments.changed else score
+    tallies = scoring(folder, CellSegmenter.load(), arguments.kinds)
+    for kind, one in tallies.items() if arguments.mistakes else ():
+        print(f"{kind:20} {one}")
+        for mistake in one.mistakes:
+            print("   ", *mistake)
+
+    def total(key):
+        return reduce(add, (getattr(one, key) for one in tallies.values()))
+
+    scores = [one.faults.f1 for one in tallies.values()]
+    print(f"Mean F1 {np.mean(scores):.3f}, worst {min(scores):.3f}, over {len(scores)} kinds")
+    print(f"{total('called_healthy')} of {total('troubled')} faulty or dead cells called healthy")
+    print(
+        f"{total('found')} of {total('cells')} cells found, {total('unjudged')} not judged in full"
+    )
+    if not arguments.changed:
+        errors = (100 * region_error(total("pixels").interior, label) for label in (1, 2, 3))
+        print("Region error, %:", " / ".join(f"{error:.1f}" for error in errors))
 
 
 if __name__ == "__main__":

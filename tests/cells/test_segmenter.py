@@ -269,3 +269,19 @@ for model in ("default", "paper"):
     assert thermask.CellSegmenter.load(model).segment(next(simulate_scan(0, 1)).frame).cells
 print({heavy} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_anodes_that_look_like_cathodes_are_not_counted(segmenter, draw_cells):
+    celsius, _ = draw_cells()
+    celsius[:, 34:292] += 2 * np.tile(np.repeat([1, -1], 6), 22)[:258].astype(np.float32)
+    celsius[20:80, 130:136] += 16
+    result = segmenter.segment(Frame(celsius, "celsius"))
+    assert [cell.electrodes for cell in result.cells] == pytest.approx([22] * 3, abs=1)
+    assert found(result) == {(1, 9, "short")}
+
+
+def test_a_cool_cell_with_cold_busbars_is_not_healthy(segmenter, draw_cells):
+    celsius, _ = draw_cells()
+    celsius[156:230] = 27 + 0.6 * (celsius[156:230] - 27)
+    statuses = [cell.status for cell in segmenter.segment(Frame(celsius, "celsius")).cells]
+    assert statuses[0] == "healthy" and statuses[2] in ("off", "unclear")

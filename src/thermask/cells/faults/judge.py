@@ -18,7 +18,7 @@ _DOUBTED, _SOUND = 0.3, 0.1
 _HIDDEN, _PLAIN_VIEW = 0.5, 0.25
 _LEAST_CLARITY, _PLAIN_CLARITY = 0.3, 0.55
 _SURELY_DEAD, _DEAD, _MAYBE_DEAD = 0.9, 0.6, 0.3
-_LEAST_COOLING_K = 3.5
+_LEAST_COOLING_K, _COLD_BUSBAR_K = 3.5, 8.0
 # The scatter between electrodes under which a fault of 4 K would be lost.
 _MOST_SCATTER_K = 1.0
 _STRETCH = 3.0  # by which automatic gain can widen the cloth's scatter, and its faults with it
@@ -54,7 +54,7 @@ def judge_cells(cells: list[Reading], levels: FrameLevels) -> list[Verdict]:
         findings.append(sorted(found, key=lambda one: one.index))
         doubts.append(doubt)
     parts = zip(cells, one_owner(grids, findings), doubts, scatters, strict=True)
-    usual, warmest = usual_count(grids), max(cell.body for cell in cells)
+    usual, warmest = usual_count(grids), max(cells, key=lambda cell: cell.body)
     return [_verdict(*one, levels, usual, warmest) for one in parts]
 
 
@@ -108,7 +108,7 @@ def _verdict(
     scatter: float,
     levels: FrameLevels,
     usual: int | None,
-    warmest: float,
+    warmest: Reading,
 ) -> Verdict:
     grid, answers, in_view, hidden = cell.grid, cell.answers, cell.in_view, cell.hidden
     kelvin = levels.kelvin
@@ -126,9 +126,12 @@ def _verdict(
         )
 
     off, empty = (answers[flat.OFF :, INSIDE] @ in_view[INSIDE] / seen).tolist()
+    is_cooler = warmest.body - cell.body > _LEAST_COOLING_K * kelvin
+    # The network sees one cell, so it cannot know how warm this plant's busbars run.
+    off += _MAYBE_DEAD * (is_cooler and warmest.busbar - cell.busbar > _COLD_BUSBAR_K * kelvin)
     dead = (off + empty) * all(one.kind == "cold" for one in findings)  # heat needs current
     # A cell that looks only somewhat dead must also be cooler than another.
-    dead *= dead > _SURELY_DEAD or warmest - cell.body > _LEAST_COOLING_K * kelvin or empty > off
+    dead *= dead > _SURELY_DEAD or is_cooler or empty > off
     if dead > _DEAD and (hidden > _HIDDEN).mean() < 0.5:
         return Verdict("off" if off > empty else "empty", [], nowhere, nowhere, ends)
 

@@ -14,7 +14,7 @@ from thermask.cells.faults.findings import Finding
 from thermask.cells.faults.judge import Verdict, judge_cells
 from thermask.cells.faults.readings import Reading, read_cells
 from thermask.cells.faults.strip import FrameLevels
-from thermask.cells.layout.ends import between_anodes
+from thermask.cells.layout.ends import between_anodes, in_pairs
 from thermask.cells.layout.find import Layout
 from thermask.cells.layout.grid import CellGrid
 from thermask.cells.layout.order import PlacedCell
@@ -27,6 +27,7 @@ from thermask.io.onnx_runtime import Runtime
 _BODY_K, _CONTACT_K = (8.0, 15.0), (15.0, 30.0)
 _USUAL_YARDSTICK_K = 18.0  # the electrolyte less the cloth, by which other frames are graded
 _BETWEEN = 0.5  # 1 if every fault is half a pitch from an electrode, and -1 if each is on one
+_FEWEST_OF_BOTH, _ALTERNATE = 36, 0.85  # of the steps between electrodes, less those out of turn
 _COARSE_PITCH_PX = 8  # beyond this, sampling a strip would skip pixels
 # How far around its electrodes a cell's busbars and pools are looked for, as shares of its size.
 _ALONG, _ACROSS = np.linspace(-0.14, 1.14, 128), np.linspace(-0.16, 1.16, 34)
@@ -61,6 +62,9 @@ def measure_cells(frame: Frame, picture: np.ndarray, layout: Layout, judge: Runt
     smooth = cv2.GaussianBlur(picture, (0, 0), pitch / 10) if pitch > _COARSE_PITCH_PX else picture
     seen = with_holes(smooth, frame.thermal)
     readings, levels, verdicts = _judged(picture, seen, grids, frame.unit == "celsius", judge)
+    if not layout.told and _count_both(readings):
+        grids = [in_pairs(grid) for grid in grids]
+        readings, levels, verdicts = _judged(picture, seen, grids, levels.calibrated, judge)
     if not layout.told and _count_anodes(verdicts):
         grids = [between_anodes(grid) for grid in grids]
         readings, levels, verdicts = _judged(picture, seen, grids, levels.calibrated, judge)
@@ -83,6 +87,17 @@ def _judged(
     levels = FrameLevels.of(picture, strips, calibrated)
     readings = read_cells(grids, strips, levels, judge)
     return readings, levels, judge_cells(readings, levels)
+
+
+def _count_both(readings: list[Reading]) -> bool:
+    """Whether every other electrode is of another kind: anodes and cathodes were both counted."""
+    longest = max(readings, key=lambda one: (one.in_view.sum(), one.grid.counted))
+    if longest.grid.electrodes < _FEWEST_OF_BOTH:
+        return False
+    steps = np.sign(np.diff(flat.by_electrode(longest.strip)))
+    return bool(
+        (np.abs(steps @ (-1.0) ** np.arange(steps.shape[1])) > _ALTERNATE * steps.shape[1]).any()
+    )
 
 
 def _count_anodes(verdicts: list[Verdict]) -> bool:

@@ -27,7 +27,7 @@ class Reading:
             it is out of the frame.
         rises: How far each electrode's body stands out.
         clarity, blank, drops: Its `lug_clarity`, `is_blank` and `busbar_drops`.
-        body: The level of the cell's body.
+        body, busbar: The levels of the cell's body, and of its cooler busbar's lugs.
         unevenness: The deviation of the contacts along the less even busbar; NaN if neither shows.
     """
 
@@ -43,6 +43,7 @@ class Reading:
     blank: np.ndarray
     drops: np.ndarray
     body: float
+    busbar: float
     unevenness: float
 
 
@@ -95,6 +96,7 @@ def _read(
         flat.is_blank(strips),
         flat.busbar_drops(strips),
         median(strips[:, BODY, INSIDE].reshape(len(strips), -1)),
+        np.fmin.reduce(median(flat.busbar_levels(strips)), axis=1),
         _unevenness(strips),
     )
 

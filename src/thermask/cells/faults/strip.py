@@ -112,9 +112,14 @@ def lug_clarity(strip: np.ndarray) -> np.ndarray:
     return np.fmin.reduce(clarity, axis=-2, initial=1)
 
 
+def busbar_levels(strip: np.ndarray) -> np.ndarray:
+    """(..., 2, electrodes): how warm each busbar is at each electrode."""
+    return by_electrode(lugs(strip)[..., 1:-1, :].max(axis=-2))
+
+
 def busbar_drops(strip: np.ndarray) -> np.ndarray:
     """For each electrode, by how much the cooler of its busbars falls short of its usual level."""
-    level = by_electrode(lugs(strip)[..., 1:-1, :].max(axis=-2))
+    level = busbar_levels(strip)
     return np.fmax.reduce(_with_a_neighbour(median(level)[..., None] - level), axis=-2)
 
 

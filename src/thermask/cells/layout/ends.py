@@ -103,6 +103,12 @@ def between_anodes(grid: CellGrid) -> CellGrid:
     )
 
 
+def in_pairs(grid: CellGrid) -> CellGrid:
+    """The grid of the cathodes, from one that counts them and the anodes."""
+    grid = between_anodes(grid) if grid.electrodes % 2 else grid
+    return replace(grid, electrodes=max(grid.electrodes // 2, 4), in_pools=(0, 0))
+
+
 def usual_count(grids: list[CellGrid]) -> int | None:
     """The commonest count among the cells that are in view from end to end; of two, the larger."""
     counts = Counter(grid.electrodes for grid in grids if grid.counted and all(grid.ends_in_view))
