@@ -199,7 +199,7 @@ class _Painter:
                 plate = plate + beyond * self.soaked * (plant.cathodes.lug_c - plant.busbar_c)
             if cell.state != "live" and self.rng.random() < 0.7:
                 plate = self.cooled(cell, plate)
-                if self.labels[box].flat[self.labels[box].size // 2 + len(x) // 2] == BUSBAR:
+                if self.labels[box][len(y) // 2, len(x) // 2] == BUSBAR:
                     plate = (plate + self.celsius[box]) / 2
             self.celsius[box], self.labels[box] = plate, BUSBAR
 

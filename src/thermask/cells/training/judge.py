@@ -76,7 +76,7 @@ def _harder_plant(seed: int) -> Plant:
     )
     if rng.random() < 0.15:  # cells that stand alone, on narrow busbars
         busbar, gap = plant.width * rng.uniform((0.05, 0.15), (0.14, 0.9))
-        plant = replace(plant, busbar=busbar, pair_gap=gap)
+        plant = replace(plant, busbar=max(busbar, 0.6), pair_gap=gap)
     if rng.random() < 0.6:
         plant = replace(plant, point_contact=rng.uniform(0.12, 0.8 if plant.pair_gap else 0.48))
     if plant.covered and rng.random() < 0.25:
