@@ -10,10 +10,9 @@ from thermask.plume.preprocess.registration import inverse, reach, resample
 
 _LEAST_CUT, _LEAST_FIRST_CUT = 1.5, 7.0  # grey levels of median change in the coarse picture
 _INNER = np.s_[4:-4, 4:-4]
-_GLANCE_EVERY_S, _GLANCES = 0.19, 4
+_GLANCE_EVERY_S, _GLANCES = 0.19, 5
 _UNDER_WAY = 0.07  # of the picture's width, over those glances
 _SHARP, _LOST = 0.55, 0.25  # likeness to the oldest of them: as usual, and once the scene has gone
-_SMEAR_S = 0.5  # what is left of a usual swing by then
 
 
 class Glance(NamedTuple):
@@ -60,25 +59,31 @@ class Smears:
 
     def __init__(self) -> None:
         self._earlier: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_GLANCES)
-        self._usual_likeness, self._due_s, self._until_s = 0.0, -np.inf, -np.inf
+        self._usual_likeness, self._due_s = 0.0, -np.inf
 
-    def is_swinging(self, detail: np.ndarray, pose: np.ndarray, time_s: float) -> bool:
+    def is_lost(self, detail: np.ndarray, pose: np.ndarray, time_s: float) -> bool:
         """Call it for each frame of a view."""
-        if time_s >= max(self._due_s, self._until_s):
-            self._due_s = time_s + _GLANCE_EVERY_S
-            if self._earlier and self._is_lost(detail, pose):
-                self._until_s, self._usual_likeness = time_s + _SMEAR_S, 0.0
-            self._earlier.append((detail, pose))
-        return time_s < self._until_s
-
-    def _is_lost(self, detail: np.ndarray, pose: np.ndarray) -> bool:
+        if time_s < self._due_s:
+            return False
+        self._due_s = time_s + _GLANCE_EVERY_S
+        self._earlier.append((detail, pose))
+        if len(self._earlier) == 1:
+            return False
         before, earlier_pose = self._earlier[0]
-        motion = pose @ inverse(earlier_pose)
-        likeness = _correlation(_unbanded(resample(detail, motion)), _unbanded(before))
-        usual = self._usual_likeness
+        motion, usual = pose @ inverse(earlier_pose), self._usual_likeness
+        likeness = _likeness(before, detail, motion)
         self._usual_likeness += 0.2 * (likeness - usual)
         has_set_off = reach(motion, detail.shape) > _UNDER_WAY * detail.shape[1]
         return has_set_off and likeness < _LOST and usual > _SHARP
+
+
+def is_sharp(before: Glance, now: Glance, motion: np.ndarray) -> bool:
+    """Whether two frames in a row share more than the bands that a swing leaves."""
+    return _likeness(before.detail, now.detail, motion) > _SHARP
+
+
+def _likeness(before: np.ndarray, detail: np.ndarray, motion: np.ndarray) -> float:
+    return _correlation(_unbanded(resample(detail, motion)), _unbanded(before))
 
 
 def halved(picture: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from thermask.errors import ThermaskError
 from thermask.frame import Frame
-from thermask.plume.preprocess.cuts import Cuts, Glance, Smears, halved, spread
+from thermask.plume.preprocess.cuts import Cuts, Glance, Smears, halved, is_sharp, spread
 from thermask.plume.preprocess.exposure import levelling
 from thermask.plume.preprocess.intake import LONGEST_STEP_S
 from thermask.plume.preprocess.registration import STILL, Registration, reach
@@ -17,8 +17,8 @@ from thermask.plume.preprocess.unusable import FROZEN_AFTER_S
 _WORKING_AREA = 160 * 120
 _FLATTEST = 0.6  # grey levels of spread, with the noise averaged out
 _FURTHEST = 0.2  # of the picture's longer side, in one frame
-_SWING = 0.55  # of that side in a second
-_SWING_S = 0.2
+_SWING, _UNDER_WAY = 0.55, 0.12  # of that side in a second
+_SWING_S, _SETTLING_S = 0.2, 0.6
 _MOST_GROWTH = np.log(20)  # of the scene within a view: by then little is left of its start
 _NOISY = 0.1  # grey levels of mean change a frame, above which a repeat is plain to see
 _NOISY_FROZEN_S = 0.25  # a quiet picture gets longer: an encoder may skip a still sky
@@ -116,7 +116,7 @@ class _View:
         self._registration = Registration(seen.picture, frame.time_s)
         self._changed_s, self._usual_change, self._speed = frame.time_s, 0.0, 0.0
         self._cuts, self._smears = Cuts(), Smears()
-        self._has_swung = False
+        self._swung_s: float | None = None
 
     def _levelled(self, frame: Frame) -> Observation:
         fine: np.ndarray = frame.thermal.astype(np.float32)
@@ -139,24 +139,33 @@ class _View:
         self._changed_s, before, self._coarse = frame.time_s, self._coarse, _coarse(seen.picture)
         if _blank(self._coarse):
             return None
-        if _shows_change_alone(frame, self._coarse, before):
-            return seen  # there is no scene to follow, or to lose
+        if _shows_change_alone(frame, self._coarse, before):  # there is no scene to follow, or lose
+            return seen if self._swung_s is None else None
         earlier = Glance(before, self._registration.detail)
         motion = self._registration.step(seen.picture, frame.time_s)
         travel = reach(motion, seen.picture.shape) / max(self._size)
         now = Glance(self._coarse, self._registration.detail)
-        if travel > _FURTHEST or self._cuts.is_cut(earlier, now, motion if travel else None):
+        is_lost = travel > _FURTHEST or self._cuts.is_cut(earlier, now, motion if travel else None)
+        if is_lost and self._speed < _UNDER_WAY and self._swung_s is None:
             return None
-        if travel:
+        if is_lost:
+            self._cuts, motion = Cuts(), STILL
+        elif travel:
             self._pose = motion @ self._pose
             if np.abs(np.log(np.linalg.svd(self._pose[:2, :2])[1])).max() > _MOST_GROWTH:
                 return None
         seen = replace(seen, motion=motion, pose=self._pose)
         self._speed += (travel / elapsed_s - self._speed) * -np.expm1(-elapsed_s / _SWING_S)
-        if self._speed > _SWING or self._smears.is_swinging(now.detail, self._pose, frame.time_s):
-            self._has_swung = True
-            return replace(seen, reason="motion")
-        return None if self._has_swung else seen
+        if is_lost or self._speed > _SWING:
+            self._swung_s = frame.time_s
+        elif self._swung_s is None:
+            if not self._smears.is_lost(now.detail, self._pose, frame.time_s):
+                return seen
+            self._swung_s = frame.time_s
+        elif frame.time_s - self._swung_s > _SETTLING_S or is_sharp(earlier, now, motion):
+            return None  # no sooner, or the next view would take a smear for its background
+        self._registration = Registration(seen.picture, frame.time_s)
+        return replace(seen, reason="motion")
 
     def _is_repeat(self, step: np.ndarray) -> bool:
         """A repeated frame is not bit-identical after compression, only far quieter than usual."""
