@@ -9,7 +9,6 @@ Repeat the command to go on after a stop.
 import argparse
 import json
 import os
-import time
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -21,19 +20,18 @@ from safetensors.torch import load_model, save_model
 
 from benchmarks.mpps.baselines import Segmenter, UNet
 from benchmarks.mpps.features import draw_features
+from benchmarks.mpps.measures import frames_a_second, header, iou, print_causes, row
 from recipes.plume import footage
 from thermask.io.atomic import new_file
 from thermask.io.labels import read_dataset
-from thermask.metrics import Overlap
 from thermask.plume.inference.mpps_design import Design
 from thermask.plume.training import mpps_learner
-from thermask.plume.training.data.batches import plain_batch
 from thermask.plume.training.data.samples import Needs
 from thermask.plume.training.data.simulated import paper_lesson
 from thermask.plume.training.labelled import labelled_lessons
 from thermask.plume.training.outliner import start_samples
 from thermask.plume.training.recipe import Recipe
-from thermask.plume.training.steps import best_device, learn_round, overlap_of, score
+from thermask.plume.training.steps import best_device, learn_round, score
 from thermask.report.curves import draw_curves
 
 PUBLISHED, MODULES = Design(memory=False), ("maee", "ivif", "rpss")
@@ -91,29 +89,6 @@ def sample_sets(options):
         yield np.load(path, mmap_mode="r")
 
 
-@torch.no_grad()
-def ious(network, samples, windows):
-    """Pooled, for each K at test. Steam counts against every network alike."""
-    overlaps = dict.fromkeys(windows, Overlap())
-    for start in range(0, len(samples), 4):
-        batch = plain_batch(chunk := samples[start : start + 4], DEVICE)
-        for count in windows:
-            logits = network.eval()(*batch.window(count))[0]
-            overlaps[count] += overlap_of(
-                torch.nn.functional.avg_pool2d(logits, 2)[:, 0] > 0, chunk
-            )
-    return [overlap.iou for overlap in overlaps.values()]
-
-
-@torch.no_grad()
-def frames_a_second(network, sample, window):
-    """On the plain schedule, which encodes every frame of every window, at the samples' size."""
-    batch, began = plain_batch(sample, DEVICE), time.perf_counter()
-    for _ in range(5):
-        network.eval()(*batch.window(window))[0].cpu()
-    return 5 / (time.perf_counter() - began)
-
-
 def run(name, seed, train, test, options):
     """Train one network, and return its record."""
     torch.manual_seed(seed)
@@ -126,17 +101,11 @@ def run(name, seed, train, test, options):
         curve.append((done * (round_ + 1), score(learner, test[::8], DEVICE)["IoU/unseen"]))
     if name == FULL and not seed:
         save_model(network, options.out / "mpps.safetensors")
-    window = design.window if design.maee else 1
-    return {
-        "iou": ious(network, test, [window])[0],
-        "curve": curve,
-        "parameters": sum(weight.numel() for weight in network.parameters()),
-        "rate": frames_a_second(network, test[:1], window),
-    }
+    return {"iou": iou(network, test, window_of(name)), "curve": curve}
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def window_of(name):
+    return RUNS[name].window if RUNS[name].maee else 1
 
 
 def parse():
@@ -144,8 +113,8 @@ def parse():
     parser.add_argument("--out", type=Path, required=True, help="keeps samples and results")
     parser.add_argument("--data", type=Path, help="labelled clips; any twins must be aligned")
     parser.add_argument("--fps", type=float, help="of labelled stills")
-    parser.add_argument("--steps", type=int, default=2000, help="of 8 samples, for each network")
-    parser.add_argument("--clips", type=int, default=2000, help="of 2 samples, to train on")
+    parser.add_argument("--steps", type=int, default=1200, help="of 8 samples, for each network")
+    parser.add_argument("--clips", type=int, default=1500, help="of 2 samples, to train on")
     parser.add_argument("--seeds", type=int, default=2, help="for the main rows")
     parser.add_argument("--rate", type=float, default=2e-4)
     parser.add_argument("--runs", nargs="*", choices=list(RUNS), default=RUNS, metavar="NAME")
@@ -160,9 +129,8 @@ def main():
     options = parse()
     options.out.mkdir(parents=True, exist_ok=True)
     (train, test), curves = sample_sets(options), {}
-    print(f"{len(train)} samples to train on, and {len(test)} to test on\n")
-    row("Network", "Held-out IoU", "Parameters, M", "Frames/s")
-    row(*["---"] * 4)
+    print(f"{len(train)} samples to train on, and {len(test)} to test on")
+    header("Network", "Held-out IoU", "Parameters, M", "Frames/s")
     for name in options.runs:
         records = []
         for seed in range(options.seeds if name in (FULL, BASE) else 1):
@@ -170,16 +138,21 @@ def main():
             if not path.exists():
                 path.write_text(json.dumps(run(name, seed, train, test, options)))
             records.append(json.loads(path.read_text()))
-        first, scores = records[0], ", ".join(f"{record['iou']:.3f}" for record in records)
-        row(name, scores, f"{first['parameters'] / 1e6:.2f}", f"{first['rate']:.1f}")
-        curves[f"Held-out IoU/{name}"] = first["curve"]
+        network = network_for(name, options.backbone).to(DEVICE)
+        row(
+            name,
+            ", ".join(f"{record['iou']:.3f}" for record in records),
+            f"{sum(weight.numel() for weight in network.parameters()) / 1e6:.2f}",
+            f"{frames_a_second(network, test[:1], window_of(name)):.1f}",
+        )
+        curves[f"Held-out IoU/{name}"] = records[0]["curve"]
     draw_curves(curves, options.out / "curves.png")
     if (weights := options.out / "mpps.safetensors").exists():
         load_model(network := network_for(FULL, options.backbone), weights)
-        print()
-        row("K at test", *WINDOWS)
-        row(*["---"] * (len(WINDOWS) + 1))
-        row("Held-out IoU", *(f"{iou:.3f}" for iou in ious(network.to(DEVICE), test, WINDOWS)))
+        header("K at test", *WINDOWS)
+        network.to(DEVICE)
+        row("Held-out IoU", *(f"{iou(network, test, window):.3f}" for window in WINDOWS))
+        print_causes(network, test)
         draw_features(network.cpu(), test, options.out / "features.png")
 
 
