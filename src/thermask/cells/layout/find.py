@@ -152,14 +152,23 @@ def _is_tankhouse(picture: np.ndarray, labels: np.ndarray, grids: list[CellGrid]
     where = np.concatenate([grid.points(_ALONG, _ACROSS) for grid in grids])
     classes = cv2.remap(labels, where, None, cv2.INTER_NEAREST, borderValue=BUSBAR)
     classes = classes.reshape(len(grids), len(_ACROSS), -1)
-    busbars = (classes[:, [0, -1], 2:-2] == BUSBAR).mean(axis=(1, 2)) > _LEAST_BUSBAR_SHARE
+    busbars = (classes[:, [0, -1], 2:-2] == BUSBAR).mean(axis=2)
     pooled = (classes[:, 1:-1][..., [1, -2]] == ELECTROLYTE).all(axis=1).tolist()
     with_busbars, with_pools = [], 0
-    for grid, has_busbars, ends in zip(grids, busbars, pooled, strict=True):
-        if all(grid.sides_in_view) and has_busbars:
+    for grid, shares, ends in zip(grids, busbars, pooled, strict=True):
+        if not all(grid.sides_in_view):
+            continue
+        if shares.mean() > _LEAST_BUSBAR_SHARE:
             with_pools += all(ends)
             if any(ends) or all(grid.ends_in_view) or (grid.counted and has_ripple(picture, grid)):
                 with_busbars.append(grid)
+        elif (
+            shares.max() > _LEAST_BUSBAR_SHARE
+            and all(ends)
+            and grid.counted
+            and has_ripple(picture, grid)
+        ):
+            with_busbars.append(grid)  # the bars' idle ends may rest on nothing warm
     middles = where[len(_ACROSS) // 2 :: len(_ACROSS)]
     lanes = cv2.remap(picture, middles, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     low, high = value_range(picture, 0.02)

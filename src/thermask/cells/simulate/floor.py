@@ -43,6 +43,25 @@ def paint_floor(rng: np.random.Generator, ambient_c: float, clutter: int) -> np.
     return floor + uniform(0, 0.8) * smooth_noise(rng, floor.shape, uniform(1, 5))
 
 
+def behind_a_grille(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A fence or a grating over all of it: bars or a mesh, on plain rails."""
+    y, x = np.indices(picture.shape, np.float32)
+    turn, period = rng.choice([0, np.pi / 2]) + rng.normal(0, 0.05), rng.uniform(3, 10)
+
+    def lines(angle: float, apart: float, share: float) -> np.ndarray:
+        return np.asarray(
+            ((x * np.cos(angle) + y * np.sin(angle)) / apart + rng.random()) % 1 < share
+        )
+
+    slant, share = rng.choice([0, rng.uniform(0.3, 1)]), rng.uniform(0.15, 0.5)
+    mesh = lines(turn + slant, period, share) | (lines(turn - slant, period, share) & (slant > 0))
+    rails = lines(turn + np.pi / 2, rng.uniform(30, 100), rng.uniform(0.05, 0.2))
+    level = picture.mean() + rng.choice([-1, 1]) * rng.uniform(4, 25)
+    picture = picture.mean() + (picture - picture.mean()) * rng.choice([0, 1, 1])
+    picture = np.where(rails, level + rng.uniform(-3, 3), np.where(mesh, level, picture))
+    return cv2.GaussianBlur(picture.astype(np.float32), (0, 0), rng.uniform(0.2, 1))
+
+
 def floor_at(floor: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The tile, mirrored without end, at points of the plan."""
     x, y = (np.asarray(one * _SAMPLES, np.float32) for one in (x, y))

@@ -74,8 +74,8 @@ def _harder_plant(seed: int) -> Plant:
         by_sections=rng.uniform(0, 0.7),
         puddles_k=rng.uniform(-5, 5) * (rng.random() < 0.5),
     )
-    if rng.random() < 0.15:  # cells that stand alone, on narrow busbars
-        busbar, gap = plant.width * rng.uniform((0.05, 0.15), (0.14, 0.9))
+    if rng.random() < 0.15:  # narrow busbars, apart; a wider gap would pass for a drained cell
+        busbar, gap = plant.width * rng.uniform((0.05, 0.1), (0.14, 0.45))
         plant = replace(plant, busbar=max(busbar, 0.6), pair_gap=gap)
     if rng.random() < 0.6:
         plant = replace(plant, point_contact=rng.uniform(0.12, 0.8 if plant.pair_gap else 0.48))

@@ -11,7 +11,7 @@ from torch.nn import functional
 from thermask.cells.layout.planes import CORE, COS, FIELD, FIRST_REGION, SIN, normalise, planes
 from thermask.cells.networks.layout import LayoutNetwork
 from thermask.cells.simulate.camera import Scene
-from thermask.cells.simulate.floor import paint_floor
+from thermask.cells.simulate.floor import behind_a_grille, paint_floor
 from thermask.cells.training.loop import mixed_precision
 
 # Long crops show how far a cell runs, and wide ones how its neighbours repeat it.
@@ -46,6 +46,8 @@ def floor_example(seed: int, classes: int = 4) -> LayoutExample:
     rng = np.random.default_rng(seed)
     side = rng.integers(50, 190)
     floor = paint_floor(rng, 25, int(rng.integers(3, 60)))[:side, :side].astype(np.float32)
+    if seed % 3 == 0:
+        floor = behind_a_grille(cv2.resize(floor, (320, 240)), rng)
     nothing = np.zeros(floor.shape)
     return LayoutExample.of(
         floor, [*[nothing] * 4, nothing + 1, *[nothing] * (classes - 1)], (320, 240)
