@@ -9,6 +9,7 @@ from torch.nn.functional import avg_pool2d
 from thermask.metrics import Overlap
 from thermask.plume.training.data.batches import plain_batch
 from thermask.plume.training.data.samples import GAS, TWINNED, UNSURE
+from thermask.plume.training.learner import mixed_precision
 from thermask.plume.training.steps import best_device
 
 _NOISE = 20  # grey levels
@@ -28,7 +29,8 @@ def header(*cells):
 def masks(network, samples, window, change=lambda batch: batch):
     batches = (plain_batch(samples[n : n + 4], best_device()) for n in range(0, len(samples), 4))
     logits = (network.eval()(*change(batch).window(window))[0] for batch in batches)
-    return np.concatenate([(avg_pool2d(one, 2)[:, 0] > 0).cpu().numpy() for one in logits])
+    with mixed_precision(best_device()):
+        return np.concatenate([(avg_pool2d(one, 2)[:, 0] > 0).cpu().numpy() for one in logits])
 
 
 def iou(network, samples, window, change=lambda batch: batch):
