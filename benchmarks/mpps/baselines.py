@@ -37,6 +37,25 @@ class Segmenter(nn.Module):
         return (self.scale * (gas - background) + self.bias).view_as(grid[:, :1])
 
 
+class Differenced(nn.Module):
+    """A control: the base alone, with two of its colours showing what changed since two neighbours.
+
+    It tells how much those frames hold, whether or not MAEE can draw on it.
+    """
+
+    def __init__(self, base):
+        super().__init__()
+        self.shared, self.infrared, self.head = base.shared, base.infrared, base.head
+
+    def forward(self, pictures, planes, _photo, _twin, present, _flows):
+        target, frames = pictures[:, :1], [min(n, pictures.shape[1] - 1) for n in range(3)]
+        self.shared.shift_places()
+        middle, low = self.shared(
+            target + (8 * (target - pictures[:, frames])).tanh(), planes[:, 0]
+        )
+        return self.head(self.infrared(middle), low, None, present)
+
+
 def _twice(inputs, outputs):
     layers = []
     for width in (inputs, outputs):

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 
-from benchmarks.mpps.baselines import Segmenter, UNet
+from benchmarks.mpps.baselines import Differenced, Segmenter, UNet
 from benchmarks.mpps.features import draw_features
 from benchmarks.mpps.measures import frames_a_second, header, iou, print_causes, row
 from recipes.plume import footage
@@ -37,6 +37,7 @@ from thermask.report.curves import draw_curves
 PUBLISHED, MODULES = Design(memory=False), ("maee", "ivif", "rpss")
 REFERENCES, WINDOWS = (1, 2, 4), (1, 3, 5, 9, 19)
 FULL, BASE = "MAEE + IVIF + RPSS", "Segmenter"  # the main rows, which get every seed
+CONTROL = "Segmenter on frame differences"
 COMBINATIONS = {
     " + ".join(name.upper() for name, is_on in parts.items() if is_on) or BASE: parts
     for parts in (dict(zip(MODULES, on, strict=True)) for on in product((False, True), repeat=3))
@@ -44,6 +45,7 @@ COMBINATIONS = {
 RUNS = {
     **{name: replace(PUBLISHED, **parts) for name, parts in COMBINATIONS.items()},
     "U-Net": replace(PUBLISHED, **COMBINATIONS[BASE]),
+    CONTROL: replace(PUBLISHED, ivif=False, rpss=False, window=3),
     "All, summing warped features": replace(PUBLISHED, sums_warped=True),
     **{f"All, K = {k} in training": replace(PUBLISHED, references=k) for k in REFERENCES if k != 2},
 }
@@ -56,7 +58,8 @@ def network_for(name, backbone):
     if name == "U-Net":
         return UNet()
     network = mpps_learner.new_network(RUNS[name], backbone)
-    return network if RUNS[name].rpss else Segmenter.around(network)
+    network = network if RUNS[name].rpss else Segmenter.around(network)
+    return Differenced(network) if name == CONTROL else network
 
 
 def lesson_sets(options):
