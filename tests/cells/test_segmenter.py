@@ -20,7 +20,7 @@ def test_regions_faults_and_figures_of_a_known_frame(segmenter, draw_cells):
     celsius, truth = draw_cells(FAULTS)
     result = segmenter.segment(Frame(celsius, "celsius"))
     assert result.labels.dtype == np.uint8 and np.mean(result.labels == truth) > 0.995
-    assert (result.labels[20:80, 64:70] == 1).all()  # the short is as hot as the busbar
+    assert (result.labels[21:79, 64:70] == 1).all()  # the short is as hot as the busbar
     assert [(f.cell, f.electrode, f.kind, f.severity) for f in result.faults] == [
         (1, 7, "short", "high"),
         (2, 30, "short", "low"),

@@ -55,7 +55,7 @@ def test_the_camera_and_its_inverse_agree():
 def test_the_default_model_on_every_kind_of_plant(segmenter):
     """Hidden faults count too, and so do cells whose electrodes are too fine to see."""
     counts, faults = PixelCounts(np.zeros((4, 4)), np.zeros((4, 4))), Overlap()
-    for scene in (simulate_scene(seed, size=(384, 288)) for seed in range(700_000, 700_040)):
+    for scene in (simulate_scene(seed, size=(384, 288)) for seed in range(700_000, 700_100)):
         result = segmenter.segment(scene.frame)
         counts += PixelCounts.of(result.labels, scene.labels, 4)
         for true in (cell for cell in scene.cells if cell.in_view == 1):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thermask.cells.faults.measurements import measure_cells
-from thermask.cells.layout.empty import without_cloth_on_empty_cells
 from thermask.cells.layout.find import told_layout
+from thermask.cells.layout.mending import mended
 from thermask.cells.model.machines import SvmModel
 from thermask.cells.model.networks import LAYOUT_GRAPH, NetworkModel
 from thermask.cells.picture import resize_map, working_picture
@@ -68,7 +68,7 @@ class CellSegmenter:
         ):
             layout, cells = None, []  # nothing in it is plainly a cell
         if layout:
-            layout = without_cloth_on_empty_cells(layout, picture, cells)
+            layout = mended(layout, picture, cells)
         labels = resize_map(self.model.label(picture, layout), frame.thermal.shape)
         upright = layout is not None and layout.upright
         return CellResult(frame, labels, self.model.class_names, cells, upright)

@@ -1,6 +1,6 @@
 """From the judge network's answers and a strip's measured heat to a cell's faulty electrodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, groupby
 
 import cv2
@@ -25,6 +25,7 @@ _BEYOND = 2  # the outermost lanes, which lie past the busbar
 _APART, _BESIDE = 0.55, 1.6  # in electrodes: two peaks are one fault, or may be one's shoulders
 _SAME_SPOT = 0.07  # of a cell's width
 _POOL = 4  # electrodes at each end that may lie in a pool
+_LEVEL_K, _LUG_OVER_BODY, _POOL_DOUBT = 1.5, 1.2, 0.4  # a pool is level, and heats no lug
 _LONGEST_RUN = 4  # of hot electrodes; more are missing cloth
 
 
@@ -48,8 +49,8 @@ class Finding:
 
 def find_faults(
     answers: np.ndarray, strip: np.ndarray, over: np.ndarray, kelvin: float, scatter: float
-) -> tuple[list[Finding], np.ndarray]:
-    """A cell's faults, and for each electrode the belief in one that is not listed."""
+) -> tuple[list[Finding], list[Finding]]:
+    """A cell's faults, and those that are too doubtful to list."""
     count = over.shape[1] // STEPS - 2 * MARGIN
     least_rise = max(_LEAST_RISE_K * kelvin, _LEAST_SCATTERS * scatter)
     peaks = answers[[flat.HOT, flat.COLD]]
@@ -58,7 +59,7 @@ def find_faults(
     peaks = (peaks == cv2.dilate(peaks, np.ones((1, STEPS), np.uint8))) & (beliefs > _NOTICED)
     peaks[:, : INSIDE.start - STEPS] = peaks[:, INSIDE.stop + STEPS :] = False
     findings: list[Finding] = []
-    doubt, profile = np.zeros(count), over[BODY].mean(axis=0)
+    doubted, profile = [], over[BODY].mean(axis=0)
     for cold, at in sorted(np.argwhere(peaks).tolist(), key=lambda peak: -beliefs[*peak]):
         around, sign, belief = slice(at - 1, at + 2), 1 - 2 * cold, float(beliefs[cold, at])
         weights = answers[flat.COLD if cold else flat.HOT, around]
@@ -82,6 +83,12 @@ def find_faults(
             if belief < _SURE and kind != "contact" and sign * profile[at] < 0.9 * sign * nearer:
                 continue  # on the flank of a wide streak
             needed = _LISTED
+        elif (
+            kind == "short"
+            and max(contacts) < _LUG_OVER_BODY * streak
+            and _is_pool(strip, at, kelvin)
+        ):
+            belief, needed = min(belief, _POOL_DOUBT), _LISTED
         elif kind == "contact" and _is_plain_spot(strip, over, at, kelvin):
             needed = _NOTICED  # the network doubts whose it is, which `one_owner` settles
         elif kind == "contact" and max(contacts) < _PLAIN_CONTACT_K * kelvin:
@@ -93,15 +100,16 @@ def find_faults(
         else:
             needed = _LISTED_COLD if cold else _LISTED
         index = min(free, key=lambda index: abs(index + 0.5 - place))
-        if belief < needed:
-            doubt[index] = max(doubt[index], belief * min(_LISTED / needed, 1))
-            continue
         across, contact = (
             _own_contact(heat, contacts, kelvin) if kind == "contact" else (0.5, max(contacts))
         )
         rises = sign * streak, sign * contact
-        findings.append(Finding(kind, index, place / count, across, *rises, belief))
-    return findings, doubt
+        found = Finding(kind, index, place / count, across, *rises, belief)
+        if belief < needed:
+            doubted.append(replace(found, belief=belief * min(_LISTED / needed, 1)))
+        else:
+            findings.append(found)
+    return findings, doubted
 
 
 def hot_runs(strip: np.ndarray, over: np.ndarray, standing_out: np.ndarray) -> list[Finding]:
@@ -135,12 +143,17 @@ def hot_runs(strip: np.ndarray, over: np.ndarray, standing_out: np.ndarray) -> l
     return findings
 
 
-def one_owner(grids: list[CellGrid], findings: list[list[Finding]]) -> list[list[Finding]]:
-    """Give a hot spot on a shared busbar to one cell: that of its short, or the nearer one."""
+def one_owner(
+    grids: list[CellGrid], claims: list[list[Finding]], findings: list[list[Finding]]
+) -> list[list[Finding]]:
+    """Each cell's `claims`, less the hot spots on a shared busbar that are another's `findings`.
+
+    A spot belongs to the cell of its short, or to the nearer one.
+    """
     lost = set()
     for first, second in combinations(range(len(grids)), 2):
         for own, other in ((first, second), (second, first)):
-            for contact in (one for one in findings[own] if one.kind == "contact"):
+            for contact in (one for one in claims[own] if one.kind == "contact"):
                 spot, grid = np.array(grids[own].point(contact.along, contact.across)), grids[other]
                 for rival in (one for one in findings[other] if one.kind != "cold"):
                     start, end = grid.points(np.array([rival.along]), np.arange(2))[:, 0]
@@ -152,9 +165,7 @@ def one_owner(grids: list[CellGrid], findings: list[list[Finding]]) -> list[list
                     same = abs(across - rival.across) < _SAME_SPOT and further > 0
                     if contact.belief < _SURE if rival.kind == "short" else same:
                         lost.add((own, contact))
-    return [
-        [one for one in found if (cell, one) not in lost] for cell, found in enumerate(findings)
-    ]
+    return [[one for one in found if (cell, one) not in lost] for cell, found in enumerate(claims)]
 
 
 def _is_plateau(strip: np.ndarray, at: int) -> bool:
@@ -164,6 +175,14 @@ def _is_plateau(strip: np.ndarray, at: int) -> bool:
     reach = _LONGEST_RUN * STEPS
     sides = body[max(at - reach, INSIDE.start) : at + 1], body[at : INSIDE.stop][: reach + 1]
     return any(len(side) > 2 * STEPS and side.min() > 0.55 * body[at] > 0 for side in sides)
+
+
+def _is_pool(strip: np.ndarray, at: int, kelvin: float) -> bool:
+    """Whether an end's heat runs on past the cell, level and unbroken, as a pool's does."""
+    body = strip[BODY].mean(axis=0)
+    body, at = (body, at) if 2 * at < len(body) else (body[::-1], len(body) - 1 - at)
+    beyond = body[INSIDE.start - STEPS - 1 : at + 1]
+    return at < INSIDE.start + STEPS and bool(np.ptp(beyond) < _LEVEL_K * kelvin)
 
 
 def _is_plain_ridge(strip: np.ndarray, at: int, least_rise: float) -> bool:

@@ -51,9 +51,12 @@ def judge_cells(cells: list[Reading], levels: FrameLevels) -> list[Verdict]:
         found, doubt = find_faults(cell.answers, cell.strip, over, kelvin, scatter)
         if (hot := _unexplained(cell, found, kelvin, scatter) & (cell.rises > 0)).any():
             found += hot_runs(cell.strip, over, hot)
+        if cell.answers[flat.EMPTY, INSIDE].mean() > _DEAD:  # a hot lug beside it is a neighbour's
+            found = [one for one in found if one.kind != "contact"]
         findings.append(sorted(found, key=lambda one: one.index))
         doubts.append(doubt)
-    parts = zip(cells, one_owner(grids, findings), doubts, scatters, strict=True)
+    findings = one_owner(grids, findings, findings)
+    parts = zip(cells, findings, one_owner(grids, doubts, findings), scatters, strict=True)
     usual, warmest = usual_count(grids), max(cells, key=lambda cell: cell.body)
     return [_verdict(*one, levels, usual, warmest) for one in parts]
 
@@ -104,7 +107,7 @@ def _without_pools(cells: list[Reading]) -> list[Reading]:
 def _verdict(
     cell: Reading,
     findings: list[Finding],
-    doubt: np.ndarray,
+    doubted: list[Finding],
     scatter: float,
     levels: FrameLevels,
     usual: int | None,
@@ -136,7 +139,9 @@ def _verdict(
         return Verdict("off" if off > empty else "empty", [], nowhere, nowhere, ends)
 
     outside = cell.outside | (not all(grid.sides_in_view))
-    everywhere = ~nowhere
+    everywhere, doubt = ~nowhere, np.zeros(grid.electrodes)
+    for one in doubted:
+        doubt[one.index] = max(doubt[one.index], one.belief)
     noisy = scatter > _MOST_SCATTER_K * kelvin * (1 if levels.calibrated else _STRETCH)
     unexplained, clarity = _unexplained(cell, findings, kelvin, scatter), cell.clarity.copy()
     clarity[cell.blank & ~unexplained] = 0

@@ -11,9 +11,10 @@ from thermask.cells.classes import BACKGROUND, BUSBAR, ELECTROLYTE
 from thermask.cells.layout.electrodes import count_electrodes, has_ripple, with_count
 from thermask.cells.layout.ends import ended_by_lugs, in_line
 from thermask.cells.layout.grid import STATIONS, CellGrid
-from thermask.cells.layout.order import PlacedCell, in_order, oriented
+from thermask.cells.layout.order import PlacedCell, in_gaps, in_order, oriented
 from thermask.cells.layout.outlines import find_outlines
 from thermask.cells.layout.planes import (
+    FIELD,
     FIRST_REGION,
     WORKING_PIXELS,
     normalise,
@@ -29,6 +30,7 @@ _SMALLEST_SIDE = 16
 _NARROWEST, _WIDEST, _COMFORTABLE = 20, 110, 45
 _LEAST_ELECTRODES, _LEAST_BUSBAR_SHARE = 12, 0.7
 _FAINTEST_EDGE = 0.1  # of the picture's range, for a region's border to follow it
+_LEAST_FIELD = 0.2  # of a gap in a row, for it to hold a cell
 _STUBBY = 3.0  # in widths; few cells are so short
 _ODD_PITCH = 1.6  # times the usual, or that share of it; perspective does less
 # Where a cell is probed: over each busbar and thrice between, from the floor through the pools.
@@ -74,7 +76,10 @@ def find_layout(picture: np.ndarray, network: Runtime) -> Layout | None:
     grids = in_line(grids)
     counted = [grid for grid in grids if grid.counted]
     grids = [grid if grid.counted else with_count(grid, counted) for grid in grids]
-    return Layout(labels, in_order(grids), upright)
+    cells = in_order(grids)
+    if lacking := [grid for grid in in_gaps(cells) if _may_be_a_cell(grid, maps, picture)]:
+        cells = in_order(grids + lacking)
+    return Layout(labels, cells, upright)
 
 
 def layout_maps(picture: np.ndarray, network: Runtime, zoom: float = 1.0) -> np.ndarray:
@@ -117,6 +122,13 @@ def _is_floor(labels: np.ndarray, grid: CellGrid) -> bool:
     lugs = min(first.count(BUSBAR), second.count(BUSBAR)) / len(first)
     filled = sum(len(lane) - lane.count(BACKGROUND) for lane in body) / len(first)
     return not (all(grid.sides_in_view) and lugs > 0.3) and filled <= 0.5
+
+
+def _may_be_a_cell(grid: CellGrid, maps: np.ndarray, picture: np.ndarray) -> bool:
+    """A drained cell shows little of itself, so the network's doubt is enough where one is due."""
+    where = grid.points(STATIONS[1:-1], _ACROSS[1:-1]) * (maps.shape[2] / picture.shape[1])
+    field = cv2.remap(maps[FIELD], where, None, cv2.INTER_NEAREST, borderValue=-1)
+    return bool((field > 0).mean() > _LEAST_FIELD)
 
 
 def _agreed(outlines: list[CellGrid], grids: list[CellGrid]) -> list[CellGrid]:

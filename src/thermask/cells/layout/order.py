@@ -8,6 +8,7 @@ from statistics import median
 from thermask.cells.layout.grid import CellGrid
 
 _USUAL_SPACING = 1.2  # from one cell's middle to the next, in widths
+_EVEN = 0.03  # by which that may differ from one pair of cells to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +79,22 @@ def in_order(grids: list[CellGrid]) -> list[PlacedCell]:
         positions = accumulate((max(int(step / spacing + 0.3), 1) for step in between), initial=1)
         placed += [PlacedCell(grid, number, at) for grid, at in zip(row, positions, strict=True)]
     return placed
+
+
+def in_gaps(cells: list[PlacedCell]) -> list[CellGrid]:
+    """Where a cell would lie, for each gap that has just the room for one between two like it."""
+    at, found = {(cell.row, cell.position): cell.grid for cell in cells}, []
+    for (row, position), first in at.items():
+        before, between, second, after = (at.get((row, position + n)) for n in (-1, 1, 2, 3))
+        if between or not second or first.electrodes != second.electrodes:
+            continue
+        beside = ((before, first), (after, second))
+        steps = [
+            abs(one.centre - other.centre) for one, other in beside if one and all(one.ends_in_view)
+        ]
+        step = abs(second.centre - first.centre) / 2
+        is_walkway = steps and abs(step / median(steps) - 1) > _EVEN
+        if not is_walkway and all(first.ends_in_view + second.ends_in_view):
+            sides = (first.sides + second.sides) / 2
+            found.append(replace(first, sides=sides, sides_in_view=(True, True)))
+    return found
