@@ -24,6 +24,7 @@ from benchmarks.mpps.measures import frames_a_second, header, iou, print_causes,
 from recipes.plume import footage
 from thermask.io.atomic import new_file
 from thermask.io.labels import read_dataset
+from thermask.io.model_file import read_model
 from thermask.plume.inference.mpps_design import Design
 from thermask.plume.training import mpps_learner
 from thermask.plume.training.data.samples import Needs
@@ -149,6 +150,9 @@ def main():
             f"{frames_a_second(network, test[:1], window_of(name)):.1f}",
         )
         curves[f"Held-out IoU/{name}"] = records[0]["curve"]
+    if not options.data:
+        bundled = mpps_learner.stored_network(Design(), read_model("mpps", "plume")).to(DEVICE)
+        row("The bundled model, with no history", f"{iou(bundled, test, PUBLISHED.window):.3f}")
     draw_curves(curves, options.out / "curves.png")
     if (weights := options.out / "mpps.safetensors").exists():
         load_model(network := network_for(FULL, options.backbone), weights)

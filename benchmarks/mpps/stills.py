@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 import thermask
+from benchmarks.mpps.measures import header, row
 from benchmarks.plume.smoke import SIZE, smoke_clips
 from thermask.metrics import Overlap
 
@@ -37,8 +38,9 @@ def laid_pairs(data):
 def main():
     warnings.simplefilter("ignore", thermask.ThermaskWarning)
     segmenter = thermask.PlumeSegmenter.load(*sys.argv[1:2] or ["mpps"])
-    pairs = list(laid_pairs(Path(os.environ["THERMASK_DATA"])))
-    print("| Pictures | Pooled IoU | Mean IoU | Precision | Recall |\n|---|---|---|---|---|")
+    pairs = list(laid_pairs(data := Path(os.environ["THERMASK_DATA"])))
+    names = [name for name, _ in smoke_clips(data)]
+    header("Pictures", "Pooled IoU", "Mean IoU", "Precision", "Recall", *names)
     for name, change in (("Both", {}), ("Infrared alone", {"visible": None})):
         each = [
             Overlap.of(next(segmenter.segment([replace(frame, **change)], "same")).mask, truth)
@@ -46,7 +48,10 @@ def main():
         ]
         whole = sum(each, Overlap())
         scores = whole.iou, np.mean([one.iou for one in each]), whole.precision, whole.recall
-        print(f"| {name} |", " | ".join(f"{score:.3f}" for score in scores), "|")
+        by_smoke = (np.mean([one.iou for one in each[n :: len(names)]]) for n in range(len(names)))
+        row(name, *(f"{score:.3f}" for score in (*scores, *by_smoke)))
+    covered = (np.mean([truth for _, truth in pairs[n :: len(names)]]) for n in range(len(names)))
+    print("\nEach smoke's mask covers", ", ".join(f"{share:.0%}" for share in covered))
 
 
 if __name__ == "__main__":
