@@ -73,7 +73,7 @@ def test_a_pages_python_runs(among_files, monkeypatch, page):
     monkeypatch.setattr(adapt, "adapt_model", briefly)
     frame = next(iter(thermask.read_video("ir.mp4", visible="rgb.mp4")))
     names = {"thermask": thermask, "segmenter": thermask.PlumeSegmenter.load(), "frame": frame}
-    names |= {"pixels": frame.thermal, "seconds": 0.0}
+    names |= {"pixels": frame.thermal, "photo": frame.visible, "seconds": 0.0}
     for block in re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL):
         exec(block, names)
 

@@ -285,3 +285,10 @@ def test_a_cool_cell_with_cold_busbars_is_not_healthy(segmenter, draw_cells):
     celsius[156:230] = 27 + 0.6 * (celsius[156:230] - 27)
     statuses = [cell.status for cell in segmenter.segment(Frame(celsius, "celsius")).cells]
     assert statuses[0] == "healthy" and statuses[2] in ("off", "unclear")
+
+
+def test_a_walkway_between_two_sections_is_no_cell(segmenter, draw_cells):
+    celsius = draw_cells({(3, 9): 12})[0]
+    floor = np.random.default_rng(0).normal(27, 0.08, (44, 320)).astype(np.float32)
+    result = segmenter.segment(Frame(np.vstack([celsius[:90], floor, celsius[80:]]), "celsius"))
+    assert [cell.status for cell in result.cells] == ["healthy", "healthy", "faulty"]

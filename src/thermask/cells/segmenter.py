@@ -5,7 +5,7 @@ from pathlib import Path
 
 from thermask.cells.faults.measurements import measure_cells
 from thermask.cells.layout.find import told_layout
-from thermask.cells.layout.mending import mended
+from thermask.cells.layout.mending import mended, without_walkways
 from thermask.cells.model.machines import SvmModel
 from thermask.cells.model.networks import LAYOUT_GRAPH, NetworkModel
 from thermask.cells.picture import resize_map, working_picture
@@ -63,6 +63,8 @@ class CellSegmenter:
         elif self.finds_cells:
             layout = networks.layout(picture)
         cells = measure_cells(frame, picture, layout, networks.judge_network) if layout else []
+        if layout and not outlines and (fewer := without_walkways(layout, cells)):
+            layout, cells = fewer, measure_cells(frame, picture, fewer, networks.judge_network)
         if not outlines and all(
             one.obstacle == "hidden" and not all(one.ends_in_view) for one in cells
         ):

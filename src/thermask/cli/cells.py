@@ -59,7 +59,8 @@ def cells(
         print(f"  {place}: {', '.join(facts)}")
     if len(faults) > _FAULTS_SHOWN:
         print(f"  and {len(faults) - _FAULTS_SHOWN} more")
-    print(f"Report: {out / 'report.html'}")
+    problems = [f"{frame.file}: {frame.problem}" for frame in findings.frames if frame.problem]
+    print(*problems[:_FAULTS_SHOWN], f"Report: {out / 'report.html'}", sep="\n")
     if errors:
         raise InputError(
             errors[0].path, f"unreadable: {errors[0].cause}; the run holds the other frames"

@@ -152,6 +152,8 @@ def evaluate_plume(
         print(f"{name:{width}}", *(f"{shown(cell):>12}" for cell in cells))
     print(f"Mean IoU over the clips that hold gas: {shown(mean_iou(scores))}")
     print(f"IoU pooled over all pixels: {shown(pooled_iou(scores))}")
+    if history and not raw and not any(one.overlap.hits + one.overlap.false for one in scores):
+        print("No gas was confirmed, which takes about 2 s of video. For short clips, give --raw.")
     if (count := dataset.labelled_count) < whole.labelled_count:
         print(f"The {split} part holds {count} of {whole.labelled_count} labelled frames.")
 
@@ -167,16 +169,18 @@ def scored(
     from thermask.io.writers.image import write_png
     from thermask.plume.evaluation import score_clip
 
-    def keep(folder: Path, number: int, mask: Any) -> None:
+    def keep(folder: Path, pictures: tuple[Path, ...], number: int, mask: Any) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        write_png(folder / f"{number:06}.png", mask)
+        write_png(folder / f"{pictures[number].stem if pictures else f'{number:06}'}.png", mask)
 
     segment, scores = partial(segmenter.segment, alignment=alignment), []
     every = every or (5 if dataset.format == "SimGas" else 1)
     with progress_bar("scoring") as progress:
         for done, clip in enumerate(dataset.clips):
             progress(done, len(dataset.clips), clip.name)
-            kept = partial(keep, masks / clip.name) if masks else None
+            kept = (
+                partial(keep, masks / clip.name, getattr(clip, "pictures", ())) if masks else None
+            )
             scores.append(score_clip(segment, clip, every=every, keep=kept))
     return scores
 

@@ -121,5 +121,6 @@ def test_the_papers_kind_of_data_is_voc_and_is_scored_on_its_own_list(command, t
     frames, truths = zip(*last.frames(), strict=True)
     assert frames[0].visible.shape == (120, 160, 3)
     masks = np.array([Image.open(path) for path in sorted((saved / last.name).iterdir())]) > 0
+    assert (saved / last.name / f"{last.pictures[0].stem}.png").exists()
     truths = np.array(truths) > 0
     assert scores["pooled_iou"] == pytest.approx((masks & truths).sum() / (masks | truths).sum())

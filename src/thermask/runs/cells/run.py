@@ -83,6 +83,9 @@ def judge_scan(
             if earlier:
                 changes = compare(cells, faults, earlier.open_faults, same_route=True)
                 faults, past = with_returns(cells, changes, earlier.past)
+                if len({fault.rise_unit for fault in faults + earlier.open_faults}) > 1:
+                    message = f"{source}: only some scans are in degrees, so trends start afresh"
+                    warnings.warn(message, ThermaskWarning, stacklevel=2)
             cleared, not_rechecked = changes.earlier("cleared"), changes.earlier("not rechecked")
             judge.coverage.count_cells(cells)
             judge.coverage.not_rechecked = len(not_rechecked)

@@ -120,6 +120,8 @@ class Outcome:
             first, more = self.possible[0], len(self.possible) - 1
             others = f"The report shows {more} more." if more else ""
             return f"At {clock(first.start_s)}: {DOUBTS[first.doubt or 'glimpsed']} {others}"
+        if video.marked_frames == video.frames == 1:
+            return "Gas is marked, but a single frame cannot tell it from cloud or a warm patch."
         if video.marked_frames >= _SUSPICIOUSLY_MARKED * video.frames and not self.ignores_areas:
             return (
                 f"Gas was marked in {video.marked_frames} of {video.frames} frames, but never "
