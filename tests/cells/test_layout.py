@@ -80,3 +80,9 @@ def test_the_baseline_survives_a_cluster_at_the_end(draw_cells):
     over = excess(lay_flat(celsius, box(28, 90, 264, 60, 44)))
     rises = over[BODY, INSIDE].mean(axis=0)[1::STEPS]
     assert rises == pytest.approx([10] * 7 + [0] * 37, abs=0.6)
+
+
+def test_the_two_parts_of_a_cell_share_its_position():
+    parts = [box(0, 0, 100, 50), box(140, 0, 110, 50)]
+    placed = in_order([*parts, *(box(0, top, 250, 50) for top in (60, 120, 180))])
+    assert [(one.row, one.position) for one in placed] == [(1, 1), (1, 1), (1, 2), (1, 3), (1, 4)]

@@ -25,7 +25,8 @@ _BEYOND = 2  # the outermost lanes, which lie past the busbar
 _APART, _BESIDE = 0.55, 1.6  # in electrodes: two peaks are one fault, or may be one's shoulders
 _SAME_SPOT = 0.07  # of a cell's width
 _POOL = 4  # electrodes at each end that may lie in a pool
-_LEVEL_K, _LUG_OVER_BODY, _POOL_DOUBT = 1.5, 1.2, 0.4  # a pool is level, and heats no lug
+_PLAIN_DOUBT = 0.4  # a belief that lists no fault, yet keeps its cell from being healthy
+_LEVEL_K, _LUG_OVER_BODY = 1.5, 1.2  # a pool is level, and heats no lug
 _LONGEST_RUN = 4  # of hot electrodes; more are missing cloth
 
 
@@ -88,7 +89,7 @@ def find_faults(
             and max(contacts) < _LUG_OVER_BODY * streak
             and _is_pool(strip, at, kelvin)
         ):
-            belief, needed = min(belief, _POOL_DOUBT), _LISTED
+            belief, needed = min(belief, _PLAIN_DOUBT), _LISTED
         elif kind == "contact" and _is_plain_spot(strip, over, at, kelvin):
             needed = _NOTICED  # the network doubts whose it is, which `one_owner` settles
         elif kind == "contact" and max(contacts) < _PLAIN_CONTACT_K * kelvin:
@@ -106,7 +107,11 @@ def find_faults(
         rises = sign * streak, sign * contact
         found = Finding(kind, index, place / count, across, *rises, belief)
         if belief < needed:
-            doubted.append(replace(found, belief=belief * min(_LISTED / needed, 1)))
+            glaring = (
+                kind == "short" and streak > _PLAIN_RIDGE * least_rise and belief > _WITH_RIDGE
+            )
+            doubt = max(belief * min(_LISTED / needed, 1), _PLAIN_DOUBT * glaring)
+            doubted.append(replace(found, belief=doubt))
         else:
             findings.append(found)
     return findings, doubted
@@ -193,7 +198,7 @@ def _is_plain_ridge(strip: np.ndarray, at: int, least_rise: float) -> bool:
     body = strip[BODY] - median(strip[BODY, INSIDE])[:, None]
     beside = np.abs(body[:, [at - reach, at + reach]]).max(axis=1)
     return bool(
-        (body[:, at] > np.maximum(_PLAIN_RIDGE * least_rise, 4 * beside)).sum() > _STREAK_LANES
+        (body[:, at] > np.maximum(_PLAIN_RIDGE * least_rise, 4 * beside)).sum() >= _STREAK_LANES
     )
 
 

@@ -27,7 +27,7 @@ from thermask.io.onnx_runtime import Runtime
 _BODY_K, _CONTACT_K = (8.0, 15.0), (15.0, 30.0)
 _USUAL_YARDSTICK_K = 18.0  # the electrolyte less the cloth, by which other frames are graded
 _BETWEEN = 0.5  # 1 if every fault is half a pitch from an electrode, and -1 if each is on one
-_FEWEST_OF_BOTH, _ALTERNATE = 36, 0.85  # of the steps between electrodes, less those out of turn
+_FEWEST_OF_BOTH, _ALTERNATE = 36, 0.7  # of the steps between electrodes, less those out of turn
 _COARSE_PITCH_PX = 8  # beyond this, sampling a strip would skip pixels
 # How far around its electrodes a cell's busbars and pools are looked for, as shares of its size.
 _ALONG, _ACROSS = np.linspace(-0.14, 1.14, 128), np.linspace(-0.16, 1.16, 34)
@@ -66,8 +66,10 @@ def measure_cells(frame: Frame, picture: np.ndarray, layout: Layout, judge: Runt
         grids = [in_pairs(grid) for grid in grids]
         readings, levels, verdicts = _judged(picture, seen, grids, levels.calibrated, judge)
     if not layout.told and _count_anodes(verdicts):
-        grids = [between_anodes(grid) for grid in grids]
-        readings, levels, verdicts = _judged(picture, seen, grids, levels.calibrated, judge)
+        shifted = [between_anodes(grid) for grid in grids]
+        again = _judged(picture, seen, shifted, levels.calibrated, judge)
+        if sum(len(one.findings) for one in again[2]) >= sum(len(one.findings) for one in verdicts):
+            grids, (readings, levels, verdicts) = shifted, again
     inner = _without_rims(layout.labels)
     figures = [_region_figures(picture, inner, grid) for grid in grids]
     scale = _Scale(
@@ -94,10 +96,10 @@ def _count_both(readings: list[Reading]) -> bool:
     longest = max(readings, key=lambda one: (one.in_view.sum(), one.grid.counted))
     if longest.grid.electrodes < _FEWEST_OF_BOTH:
         return False
-    steps = np.sign(np.diff(flat.by_electrode(longest.strip)))
-    return bool(
-        (np.abs(steps @ (-1.0) ** np.arange(steps.shape[1])) > _ALTERNATE * steps.shape[1]).any()
-    )
+    # In the body, since sharp lugs can beat with the pixels.
+    steps = np.sign(np.diff(flat.by_electrode(longest.strip[flat.BODY])))
+    in_turn = np.abs(np.nan_to_num(steps) @ (-1.0) ** np.arange(steps.shape[1])) / steps.shape[1]
+    return bool(np.median(in_turn) > _ALTERNATE)
 
 
 def _count_anodes(verdicts: list[Verdict]) -> bool:

@@ -1,6 +1,7 @@
 """Put a frame's cells in order, and give each its position along its row."""
 
 import cmath
+from bisect import insort
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import median
@@ -8,6 +9,7 @@ from statistics import median
 from thermask.cells.layout.grid import CellGrid
 
 _USUAL_SPACING = 1.2  # from one cell's middle to the next, in widths
+_STUB = 0.5  # of the longest cell
 _EVEN = 0.03  # by which that may differ from one pair of cells to the next
 
 
@@ -53,11 +55,16 @@ def in_order(grids: list[CellGrid]) -> list[PlacedCell]:
         )
         return (min(b, d) - max(a, c)) / max(min(b - a, d - c), 1e-9)
 
-    rows: list[list[CellGrid]] = []
-    for grid in sorted(grids, key=lambda grid: (grid.centre / across).real):
-        shared = [overlap(grid, row[-1]) for row in rows]
+    def place(grid: CellGrid) -> float:
+        return (grid.centre / across).real
+
+    # Stubs come last, or the two parts of one cell would each start a row.
+    rows, longest = list[list[CellGrid]](), max(grid.length for grid in grids)
+    for grid in sorted(grids, key=lambda grid: (grid.length < _STUB * longest, place(grid))):
+        nearest = (sorted(row, key=lambda one: abs(place(one) - place(grid))) for row in rows)
+        shared = [max(overlap(grid, other) for other in row[:2]) for row in nearest]
         if max(shared, default=0) > 0.4:
-            rows[shared.index(max(shared))].append(grid)
+            insort(rows[shared.index(max(shared))], grid, key=place)
         else:
             rows.append([grid])
     rows.sort(key=lambda row: (sum(grid.centre for grid in row) / len(row) / along).real)
@@ -76,7 +83,8 @@ def in_order(grids: list[CellGrid]) -> list[PlacedCell]:
     spacing = median(neighbours) if neighbours else _USUAL_SPACING
     placed = []
     for number, (row, between) in enumerate(zip(rows, steps, strict=True), 1):
-        positions = accumulate((max(int(step / spacing + 0.3), 1) for step in between), initial=1)
+        moves = (max(int(step / spacing + 0.3), step > spacing / 3) for step in between)
+        positions = accumulate(moves, initial=1)
         placed += [PlacedCell(grid, number, at) for grid, at in zip(row, positions, strict=True)]
     return placed
 
