@@ -263,3 +263,9 @@ def test_no_fault_is_cleared_and_no_cell_is_healthy_where_it_was_hidden_or_dropp
         healthy = {cell for cell, status in statuses(result).items() if status == "healthy"}
         assert not result["cleared"] and healthy <= shown - {name}, trial
         assert len(result["not_rechecked"]) + len(result["faults"]) >= len(first["faults"])
+
+
+def test_as_many_cells_as_names_but_with_a_gap_are_not_named(segmenter, scenes):
+    result = segmenter.segment(scenes[0].frame)
+    first, _, last = (one for one in Sighting.all_of("f", "f", result, str) if one.cell.full_width)
+    assert planned_names([first, last], ["A1", "A2"]) is None

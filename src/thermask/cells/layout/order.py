@@ -83,7 +83,7 @@ def in_order(grids: list[CellGrid]) -> list[PlacedCell]:
     spacing = median(neighbours) if neighbours else _USUAL_SPACING
     placed = []
     for number, (row, between) in enumerate(zip(rows, steps, strict=True), 1):
-        moves = (max(int(step / spacing + 0.3), step > spacing / 3) for step in between)
+        moves = (max(int(step / spacing + 0.15), step > spacing / 3) for step in between)
         positions = accumulate(moves, initial=1)
         placed += [PlacedCell(grid, number, at) for grid, at in zip(row, positions, strict=True)]
     return placed

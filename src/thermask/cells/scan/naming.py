@@ -11,6 +11,7 @@ from thermask.cells.scan.likeness import are_alike, pattern
 
 _FRAMES_COMPARED = 3
 _CENTRED = 0.3  # of a cell's spacing: how near the frame's middle the named cells' must be
+_SLANTED = 0.15  # of that: cells so unevenly spaced are not seen from above
 
 
 class Namer:
@@ -139,11 +140,19 @@ def _first_planned(row: list[Sighting], count: int) -> int | None:
         return whole.start
     if positions[-1] - positions[0] + 1 == count:
         return positions[0]
+    inside = [
+        one.cell.position for one in row if one.cell.full_width and one.cell.obstacle != "cut off"
+    ]
+    if len(inside) == count:  # with a gap, either that is a walkway, or one of these has no name
+        return inside[0] if inside[-1] - inside[0] + 1 == count else None
     if len(row) < 2:
         return None
     # Otherwise the named ones are those that the frame is plainly centred on, if they fit in it.
     spacing, offset = np.polyfit(positions, [one.off_centre for one in row], 1)
-    if spacing <= 0 or (count - 1) * spacing > 2:
+    is_slanted = (
+        np.ptp([one.off_centre - spacing * one.cell.position for one in row]) > _SLANTED * spacing
+    )
+    if spacing <= 0 or (count - 1) * spacing > 2 or is_slanted:
         return None
     first = -offset / spacing - (count - 1) / 2
     return round(first) if abs(first - round(first)) < _CENTRED else None
