@@ -292,3 +292,10 @@ def test_a_walkway_between_two_sections_is_no_cell(segmenter, draw_cells):
     floor = np.random.default_rng(0).normal(27, 0.08, (44, 320)).astype(np.float32)
     result = segmenter.segment(Frame(np.vstack([celsius[:90], floor, celsius[80:]]), "celsius"))
     assert [cell.status for cell in result.cells] == ["healthy", "healthy", "faulty"]
+
+
+def test_a_hot_hose_across_a_busbar_is_no_contact(segmenter, draw_cells):
+    celsius, hose = draw_cells()[0], np.zeros((240, 320), np.float32)
+    cv2.line(hose, (100, 50), (190, 120), 1.0, 3)
+    celsius += cv2.GaussianBlur(hose, (0, 0), 0.7) * (85 - celsius)
+    assert not segmenter.segment(Frame(celsius, "celsius")).faults

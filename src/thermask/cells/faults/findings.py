@@ -79,7 +79,9 @@ def find_faults(
             kind = "contact"
         if kind == "short" and belief < _SURE and _is_plateau(strip, at):
             continue
-        if abs(to_other) < _BESIDE:
+        if kind == "contact" and _runs_on(over, at, max(contacts)):
+            belief, needed = min(belief, _PLAIN_DOUBT), _LISTED
+        elif abs(to_other) < _BESIDE:
             nearer = profile[at + int(np.sign(to_other))]
             if belief < _SURE and kind != "contact" and sign * profile[at] < 0.9 * sign * nearer:
                 continue  # on the flank of a wide streak
@@ -188,6 +190,19 @@ def _is_pool(strip: np.ndarray, at: int, kelvin: float) -> bool:
     body, at = (body, at) if 2 * at < len(body) else (body[::-1], len(body) - 1 - at)
     beyond = body[INSIDE.start - STEPS - 1 : at + 1]
     return at < INSIDE.start + STEPS and bool(np.ptp(beyond) < _LEVEL_K * kelvin)
+
+
+def _runs_on(over: np.ndarray, at: int, rise: float) -> bool:
+    """Whether a hot spot on a busbar is part of something long that crosses it, such as a hose."""
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats((over > rise / 3).view(np.uint8))
+    lanes = np.r_[CONTACTS]
+    lane, step = np.unravel_index(over[lanes, at - 1 : at + 2].argmax(), (len(lanes), STEPS))
+    part = parts[lanes[lane], at - 1 + step]
+    is_long = boxes[part, cv2.CC_STAT_WIDTH] > _LONGEST_RUN * STEPS
+    across = (parts[BODY] == part).sum(axis=0)  # shorts side by side fill the body's width
+    return bool(
+        part and is_long and across.any() and np.median(across[across > 0]) <= _STREAK_LANES
+    )
 
 
 def _is_plain_ridge(strip: np.ndarray, at: int, least_rise: float) -> bool:
