@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch.nn.functional import avg_pool2d
 
-from thermask.metrics import Overlap
 from thermask.plume.training.data.batches import plain_batch
-from thermask.plume.training.data.samples import GAS, TWINNED, UNSURE
+from thermask.plume.training.data.samples import GAS, TWINNED
 from thermask.plume.training.learner import mixed_precision
-from thermask.plume.training.steps import best_device
+from thermask.plume.training.steps import best_device, overlap_of
 
 _NOISE = 20  # grey levels
 
@@ -30,14 +29,12 @@ def masks(network, samples, window, change=lambda batch: batch):
     batches = (plain_batch(samples[n : n + 4], best_device()) for n in range(0, len(samples), 4))
     logits = (network.eval()(*change(batch).window(window))[0] for batch in batches)
     with mixed_precision(best_device()):
-        return np.concatenate([(avg_pool2d(one, 2)[:, 0] > 0).cpu().numpy() for one in logits])
+        return torch.cat([(avg_pool2d(one, 2)[:, 0] > 0).cpu() for one in logits])
 
 
 def iou(network, samples, window, change=lambda batch: batch):
     """Pooled. Steam counts against a network only where the twin shows it."""
-    truth = samples["targets"] > 127
-    found = masks(network, samples, window, change) & (truth[:, TWINNED] | ~truth[:, UNSURE])
-    return Overlap.of(found, truth[:, GAS]).iou
+    return overlap_of(masks(network, samples, window, change), samples).iou
 
 
 @torch.no_grad()
@@ -72,6 +69,6 @@ def print_causes(network, samples):
     if len(steamy):
         scores = iou(network, steamy, 1, alone), iou(network, steamy, 1)
         row("The twin, where there is steam", *(f"{score:.3f}" for score in scores))
-    wrong = masks(network, samples, 1, alone) != truth[:, GAS]
+    wrong = masks(network, samples, 1, alone).numpy() != truth[:, GAS]
     share = (wrong & truth[:, TWINNED]).sum() / wrong.sum()
     print(f"\nWithout the twin, {share:.0%} of the wrong pixels are steam.")

@@ -186,10 +186,12 @@ def _is_plateau(strip: np.ndarray, at: int) -> bool:
 
 def _is_pool(strip: np.ndarray, at: int, kelvin: float) -> bool:
     """Whether an end's heat runs on past the cell, level and unbroken, as a pool's does."""
-    body = strip[BODY].mean(axis=0)
-    body, at = (body, at) if 2 * at < len(body) else (body[::-1], len(body) - 1 - at)
-    beyond = body[INSIDE.start - STEPS - 1 : at + 1]
-    return at < INSIDE.start + STEPS and bool(np.ptp(beyond) < _LEVEL_K * kelvin)
+    if 2 * at >= strip.shape[1]:
+        strip, at = strip[:, ::-1], strip.shape[1] - 1 - at
+    if at >= INSIDE.start + STEPS:
+        return False
+    beyond = strip[BODY, INSIDE.start - STEPS - 1 : at + 1].mean(axis=0)
+    return bool(np.ptp(beyond) < _LEVEL_K * kelvin)
 
 
 def _runs_on(over: np.ndarray, at: int, rise: float) -> bool:

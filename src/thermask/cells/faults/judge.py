@@ -48,13 +48,13 @@ def judge_cells(cells: list[Reading], levels: FrameLevels) -> list[Verdict]:
     findings, doubts, scatters = [], [], [_scatter(cell.rises) for cell in cells]
     for cell, scatter in zip(cells, scatters, strict=True):
         over = np.where(np.isnan(cell.over), 0, cell.over)
-        found, doubt = find_faults(cell.answers, cell.strip, over, kelvin, scatter)
+        found, doubted = find_faults(cell.answers, cell.strip, over, kelvin, scatter)
         if (hot := _unexplained(cell, found, kelvin, scatter) & (cell.rises > 0)).any():
             found += hot_runs(cell.strip, over, hot)
         if cell.answers[flat.EMPTY, INSIDE].mean() > _DEAD:  # a hot lug beside it is a neighbour's
             found = [one for one in found if one.kind != "contact"]
         findings.append(sorted(found, key=lambda one: one.index))
-        doubts.append(doubt)
+        doubts.append(doubted)
     findings = one_owner(grids, findings, findings)
     parts = zip(cells, findings, one_owner(grids, doubts, findings), scatters, strict=True)
     usual, warmest = usual_count(grids), max(cells, key=lambda cell: cell.body)

@@ -79,7 +79,7 @@ def _read(
     strips: np.ndarray, over: np.ndarray, levels: FrameLevels, network: Runtime
 ) -> tuple[np.ndarray, ...]:
     """A `Reading`'s fields from `over` on, for a stack of strips."""
-    known = strips == strips
+    known, busbars = strips == strips, flat.busbar_levels(strips)
     logits = network(planes=np.ascontiguousarray(flat.planes(strips, over, levels)))[0]
     answers = 1 / (1 + np.exp(-logits.clip(-20, 20)))
     in_view = known[:, BODY].mean(axis=1) >= _LEAST_BODY_IN_VIEW
@@ -94,9 +94,9 @@ def _read(
         flat.by_electrode(median(over[:, BODY].swapaxes(1, 2))),
         flat.lug_clarity(strips),
         flat.is_blank(strips),
-        flat.busbar_drops(strips),
+        flat.busbar_drops(busbars),
         median(strips[:, BODY, INSIDE].reshape(len(strips), -1)),
-        np.fmin.reduce(median(flat.busbar_levels(strips)), axis=1),
+        np.fmin.reduce(median(busbars), axis=1),
         _unevenness(strips),
     )
 

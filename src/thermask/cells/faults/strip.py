@@ -117,10 +117,9 @@ def busbar_levels(strip: np.ndarray) -> np.ndarray:
     return by_electrode(lugs(strip)[..., 1:-1, :].max(axis=-2))
 
 
-def busbar_drops(strip: np.ndarray) -> np.ndarray:
-    """For each electrode, by how much the cooler of its busbars falls short of its usual level."""
-    level = busbar_levels(strip)
-    return np.fmax.reduce(_with_a_neighbour(median(level)[..., None] - level), axis=-2)
+def busbar_drops(levels: np.ndarray) -> np.ndarray:
+    """For each electrode, by how much the lower of its `busbar_levels` falls short of the usual."""
+    return np.fmax.reduce(_with_a_neighbour(median(levels)[..., None] - levels), axis=-2)
 
 
 def is_blank(strip: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from statistics import median
 from thermask.cells.layout.grid import CellGrid
 
 _USUAL_SPACING = 1.2  # from one cell's middle to the next, in widths
-_STUB = 0.5  # of the longest cell
 _EVEN = 0.03  # by which that may differ from one pair of cells to the next
+_STUB = 0.5  # of the longest cell
 
 
 @dataclass(frozen=True, eq=False)

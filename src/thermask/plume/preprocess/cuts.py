@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from thermask.plume.alignment.geometry import halved
 from thermask.plume.preprocess.registration import inverse, reach, resample
 
 _LEAST_CUT, _LEAST_FIRST_CUT = 1.5, 7.0  # grey levels of median change in the coarse picture
@@ -84,10 +85,6 @@ def is_sharp(before: Glance, now: Glance, motion: np.ndarray) -> bool:
 
 def _likeness(before: np.ndarray, detail: np.ndarray, motion: np.ndarray) -> float:
     return _correlation(_unbanded(resample(detail, motion)), _unbanded(before))
-
-
-def halved(picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def spread(picture: np.ndarray) -> float:

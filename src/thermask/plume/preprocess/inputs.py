@@ -9,7 +9,7 @@ import numpy as np
 
 from thermask.errors import ThermaskWarning
 from thermask.frame import Frame
-from thermask.plume.preprocess.cuts import halved
+from thermask.plume.alignment.geometry import halved
 from thermask.plume.preprocess.grid import Grid, Step
 from thermask.plume.preprocess.memory import CONTEXT, PLANES, Comparison, SceneMemory
 from thermask.plume.preprocess.registration import STILL, inverse, is_still, resample

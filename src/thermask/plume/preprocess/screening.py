@@ -8,7 +8,8 @@ import numpy as np
 
 from thermask.errors import ThermaskError
 from thermask.frame import Frame
-from thermask.plume.preprocess.cuts import Cuts, Glance, Smears, halved, is_sharp, spread
+from thermask.plume.alignment.geometry import halved
+from thermask.plume.preprocess.cuts import Cuts, Glance, Smears, is_sharp, spread
 from thermask.plume.preprocess.exposure import levelling
 from thermask.plume.preprocess.intake import LONGEST_STEP_S
 from thermask.plume.preprocess.registration import STILL, Registration, reach
@@ -122,7 +123,7 @@ class _View:
         fine: np.ndarray = frame.thermal.astype(np.float32)
         double = 2 * self._size[0], 2 * self._size[1]
         while fine.shape[1] >= 1.8 * double[0]:  # by area is quick only in whole ratios
-            fine = halved(fine[: len(fine) // 2 * 2, : fine.shape[1] // 2 * 2])
+            fine = halved(fine)
         if fine.shape[::-1] != double:
             fine = cv2.resize(fine, double)
         fine *= self._gain

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from thermask.plume.simulate import Scene
+from thermask.plume.simulate import Scene, SimulatedFrame
 from thermask.plume.simulate.excerpts import Backgrounds
 from thermask.plume.simulate.paper import busy_still, paper_clip
 from thermask.plume.simulate.randomness import log_uniform
@@ -68,7 +68,7 @@ def paper_lesson(
     times = np.arange(frames) / rng.choice([9, 15, 25])
     truths = list(paper_clip(seed, FINE_SIZE, times, backgrounds))
     if rng.random() > twin_share:
-        truths = [replace(one, frame=replace(one.frame, visible=None)) for one in truths]
+        truths = list(map(_without_twin, truths))
     worth = np.hanning(len(truths) + 2)[1:-1] ** 2
     return Lesson(truths, worth, 2, SIZE, has_past=False)
 
@@ -76,5 +76,9 @@ def paper_lesson(
 def still_lesson(seed: Sequence[int], backgrounds: Backgrounds, twin_share: float) -> Lesson:
     truth = busy_still(seed, FINE_SIZE, backgrounds)
     if np.random.default_rng([*seed, 6]).random() > twin_share:
-        truth = replace(truth, frame=replace(truth.frame, visible=None))
+        truth = _without_twin(truth)
     return Lesson([truth], np.ones(1), 1, SIZE, has_past=False)
+
+
+def _without_twin(truth: SimulatedFrame) -> SimulatedFrame:
+    return replace(truth, frame=replace(truth.frame, visible=None))
